@@ -10,13 +10,12 @@ from pydantic import (
     ByteSize,
     Field,
     JsonValue,
-    ValidationError,
     model_validator,
 )
 
 from clickvar.models.mapping import Mapping
 from clickvar.prompts.regions import Kernel
-from clickvar.settings import AnyCase, Settings, explain, read_yaml
+from clickvar.settings import AnyCase, Settings, read_yaml, validated
 from clickvar_contract import ClickvarError
 from clickvar_contract.platform import START_SECONDS
 
@@ -97,7 +96,7 @@ class Config(Settings):
 def make_config(file: Path | None = None, **options: Any) -> Config:
     """An option that is None counts as not given."""
     given = _read(file) if file else {}
-    chosen = _validated(options, "")
+    chosen = _given(options)
     if "models" in given:
         given = _with_models_configured(given)
         if "models" in chosen:
@@ -139,11 +138,8 @@ def _picked(asked: ModelSpec, configured: list[ModelSpec]) -> ModelSpec:
     return found[0].model_copy(update=changes) if found else asked
 
 
-def _validated(fields: object, source: str) -> dict[str, Any]:
-    try:
-        config = Config.model_validate(fields)
-    except ValidationError as error:
-        raise ClickvarError(source + explain(error)) from error
+def _given(fields: object, file: Path | None = None) -> dict[str, Any]:
+    config = validated(Config, fields, file)
     return {name: getattr(config, name) for name in config.model_fields_set}
 
 
@@ -152,7 +148,7 @@ def _read(file: Path) -> dict[str, Any]:
     written = read_yaml(file)
     if written is None:
         raise ClickvarError(f"{file} is empty")
-    fields = _validated(written, f"{file}: ")
+    fields = _given(written, file)
     if "data" not in fields and "data" in (str(key).strip().lower() for key in written):
         raise ClickvarError(f"{file}: data has no value; leave the key out to run on phantoms")
 

@@ -1,15 +1,11 @@
 """The format version that each stored file carries."""
 
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from clickvar.data.text import read_json
-from clickvar.settings import explain
+from clickvar.settings import Record, validated
 from clickvar_contract import ClickvarError
-
-Record = TypeVar("Record", bound=BaseModel)
 
 
 def check_format(path: Path, found: int, newest: int) -> None:
@@ -28,7 +24,4 @@ def read_versioned(path: Path, newest: int) -> Any:
 
 
 def read_record(kind: type[Record], path: Path, newest: int) -> Record:
-    try:
-        return kind.model_validate(read_versioned(path, newest))
-    except ValidationError as error:
-        raise ClickvarError(f"{path}: {explain(error)}") from error
+    return validated(kind, read_versioned(path, newest), path)

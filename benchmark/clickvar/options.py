@@ -6,6 +6,19 @@ from typing import Annotated, Any
 
 import typer
 
+Data = Annotated[
+    Path | None, typer.Option(help="MSD or nnU-Net folder, or CSV case list. Default: phantoms.")
+]
+Split = Annotated[str | None, typer.Option(help="From splits.json, or all. Default: test.")]
+Cases = Annotated[int | None, typer.Option(help="Use only the first N cases.")]
+Label = Annotated[str | None, typer.Option(help="Number or name of the structure.")]
+Strategies = Annotated[
+    list[str] | None, typer.Option("--strategy", help="For example whole-5, or paper. Repeats.")
+]
+Seeds = Annotated[int | None, typer.Option(help="Click sets for each case and strategy.")]
+Preset = Annotated[str | None, typer.Option(metavar="demo|ci|paper")]
+Tolerance = Annotated[float | None, typer.Option(help="Of NSD. Default: 5.")]
+
 Weights = Annotated[Path | None, typer.Option(help="A file or folder, for a single model.")]
 Options = Annotated[
     list[str] | None,
@@ -13,6 +26,9 @@ Options = Annotated[
 ]
 Runtime = Annotated[str | None, typer.Option(metavar="auto|docker|local|apptainer")]
 Device = Annotated[str | None, typer.Option(metavar="auto|cpu|cuda")]
+Workers = Annotated[int | None, typer.Option(help="Default: one for each GPU, or one.")]
+Cold = Annotated[bool | None, typer.Option(help="A fresh container for every job.")]
+StartTimeout = Annotated[float | None, typer.Option(help="Seconds to get healthy. Default: 300.")]
 Timeout = Annotated[float | None, typer.Option(help="Seconds a job. Default: 1200.")]
 Memory = Annotated[
     str | None, typer.Option(help="For example 8GiB. Default: the worker's share of the host.")

@@ -1,7 +1,7 @@
 """Settings as people write them, and messages that say what is wrong with them."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -11,6 +11,9 @@ from clickvar.suggestions import did_you_mean
 from clickvar_contract import ClickvarError
 
 _SWITCHES = (bool, bool | None)
+_PROBLEMS_SHOWN = 10
+
+Record = TypeVar("Record", bound=BaseModel)
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
@@ -41,9 +44,18 @@ class Settings(BaseModel):
         return fields
 
 
-def explain(error: ValidationError) -> str:
+def validated(kind: type[Record], fields: object, source: Path | None = None) -> Record:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise ClickvarError(
+            f"{source}: {_explain(error)}" if source else _explain(error)
+        ) from error
+
+
+def _explain(error: ValidationError) -> str:
     problems = []
-    for problem in error.errors():
+    for problem in error.errors()[:_PROBLEMS_SHOWN]:
         place = ".".join(map(str, problem["loc"]))
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "model_type":

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from clickvar.options import Options, Weights
+from clickvar.options import (
+    Cases,
+    Data,
+    Label,
+    Options,
+    Preset,
+    Seeds,
+    Split,
+    Strategies,
+    Tolerance,
+    Weights,
+)
 from clickvar.submission import options as shared
 
 app = typer.Typer()
@@ -34,14 +45,14 @@ def algorithm(
 def challenge(
     out: Out,
     config: shared.ConfigFile = None,
-    data: shared.Data = None,
-    split: shared.Split = None,
-    cases: shared.Cases = None,
-    label: shared.Label = None,
-    strategies: shared.Strategies = None,
-    seeds: shared.Seeds = None,
-    preset: shared.Preset = None,
-    tolerance_mm: shared.Tolerance = None,
+    data: Data = None,
+    split: Split = None,
+    cases: Cases = None,
+    label: Label = None,
+    strategies: Strategies = None,
+    seeds: Seeds = None,
+    preset: Preset = None,
+    tolerance_mm: Tolerance = None,
 ) -> None:
     """Write the evaluation's image, the ground truth, and the scans and clicks of every job."""
     given = dict(locals())

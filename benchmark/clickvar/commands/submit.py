@@ -5,7 +5,25 @@ from typing import Annotated
 
 import typer
 
-from clickvar.options import Device, Memory, Options, Runtime, Timeout, Weights
+from clickvar.options import (
+    Cases,
+    Cold,
+    Data,
+    Device,
+    Label,
+    Memory,
+    Options,
+    Preset,
+    Runtime,
+    Seeds,
+    Split,
+    StartTimeout,
+    Strategies,
+    Timeout,
+    Tolerance,
+    Weights,
+    Workers,
+)
 from clickvar.submission import options as shared
 
 app = typer.Typer()
@@ -20,20 +38,20 @@ def submit(
     options: Options = None,
     mapping: shared.Mapping = None,
     config: shared.ConfigFile = None,
-    cold: shared.Cold = None,
+    cold: Cold = None,
     runtime: Runtime = None,
     device: Device = None,
-    workers: Annotated[int | None, typer.Option(help="As for `run`.")] = None,
-    data: shared.Data = None,
-    split: shared.Split = None,
-    cases: shared.Cases = None,
-    label: shared.Label = None,
-    strategies: shared.Strategies = None,
-    seeds: shared.Seeds = None,
-    preset: shared.Preset = None,
-    tolerance_mm: shared.Tolerance = None,
+    workers: Workers = None,
+    data: Data = None,
+    split: Split = None,
+    cases: Cases = None,
+    label: Label = None,
+    strategies: Strategies = None,
+    seeds: Seeds = None,
+    preset: Preset = None,
+    tolerance_mm: Tolerance = None,
     timeout: Timeout = None,
-    start_timeout: shared.StartTimeout = None,
+    start_timeout: StartTimeout = None,
     memory: Memory = None,
 ) -> None:
     """Validate a model, run it, enter it on a board, and print the leaderboard.

@@ -2,8 +2,8 @@
 
 import typer
 
-from clickvar.options import Device, Memory, Options, Runtime, Timeout, Weights
-from clickvar.submission.options import Cold, ConfigFile, Mapping, Model, StartTimeout, model_config
+from clickvar.options import Cold, Device, Memory, Options, Runtime, StartTimeout, Timeout, Weights
+from clickvar.submission.options import ConfigFile, Mapping, Model, model_config
 
 app = typer.Typer()
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from clickvar.formats import read_versioned
 from clickvar.runs import RESULTS_FILE, Run
-from clickvar.settings import explain
+from clickvar.settings import validated
 from clickvar_contract import ClickvarError
 
 FORMAT_VERSION = 1
@@ -88,8 +88,8 @@ class Baseline(BaseModel):
                     f"{run.folder}: {name} keeps state between jobs, so its spread cannot be "
                     "trusted; run it with --cold"
                 )
-        return cls._validated(
-            run.folder,
+        return validated(
+            cls,
             {
                 "format_version": FORMAT_VERSION,
                 "data": manifest.data.name,
@@ -106,6 +106,7 @@ class Baseline(BaseModel):
                     for name, model in manifest.models.items()
                 },
             },
+            run.folder,
         )
 
     @classmethod
@@ -115,14 +116,7 @@ class Baseline(BaseModel):
         fields = read_versioned(path, FORMAT_VERSION)
         if not (isinstance(fields, dict) and {"format_version", "models", "cases"} <= set(fields)):
             raise ClickvarError(f"{path} is not a baseline; `clickvar check --update` writes one")
-        return cls._validated(path, fields)
-
-    @classmethod
-    def _validated(cls, source: Path, fields: object) -> Self:
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            raise ClickvarError(f"{source}: {explain(error):.400}") from error
+        return validated(cls, fields, path)
 
     def write(self, path: Path) -> None:
         text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)

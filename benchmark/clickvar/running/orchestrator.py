@@ -41,13 +41,13 @@ def run_benchmark(config: Config) -> str:
     """Fill the folder `config.out`, and return the leaderboard as text."""
     strategies = checked_strategies(config)
     check_specs(config.models)
-    if config.data:
-        choose_cases(config, config.out)  # a mistyped path should leave no folder behind
+    # Before the folder is made, so that a mistyped path leaves none. Phantoms are written into it.
+    chosen = choose_cases(config, config.out) if config.data else None
     runtime = choose_runtime(config.runtime)
     with occupy(config.out) as folder, ExitStack() as stack:
         if runtime == "docker":
             engine.remove_leftovers(run_id(folder.path))
-        dataset, problems = choose_cases(config, folder.path)
+        dataset, problems = chosen or choose_cases(config, folder.path)
         cases = check_cases(dataset.cases, problems, folder)
         recordings = recordings_of(config, cases)
         terms = Terms.of(config, run_id(folder.path), folder.scratch)

@@ -17,17 +17,6 @@ ConfigFile = Annotated[Path | None, Option("--config", help="YAML with the keys 
 Mapping = Annotated[
     str | None, Option(metavar="autopet-iv", help="For an image made for another challenge.")
 ]
-Cold = Annotated[bool | None, Option(help="A fresh container for every job.")]
-StartTimeout = Annotated[float | None, Option(help="Seconds to get ready. Default: 300.")]
-
-Data = Annotated[Path | None, Option(help="As for `run`. Default: phantoms.")]
-Split = Annotated[str | None, Option(help="From splits.json, or all. Default: test.")]
-Cases = Annotated[int | None, Option(help="Use only the first N cases.")]
-Label = Annotated[str | None, Option(help="Number or name of the structure.")]
-Strategies = Annotated[list[str] | None, Option("--strategy", help="As for `run`. Repeats.")]
-Seeds = Annotated[int | None, Option(help="Click sets for each case and strategy.")]
-Preset = Annotated[str | None, Option(metavar="demo|ci|paper")]
-Tolerance = Annotated[float | None, Option(help="Of NSD. Default: 5.")]
 
 
 def model_config(
