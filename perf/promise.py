@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
@@ -41,7 +41,7 @@ def measure(data: Path) -> list[Row]:
 
 def cpu_rows(weights: Path, precision: str) -> list[Row]:
     what, target = f"ProMISe, new window, CPU, {precision}", TARGETS_OVER_FLOOR[precision]
-    timing = _apart(weights, "cpu", precision, windows=1)
+    timing = _apart(weights, "cpu", precision, windows=5)
     if timing is None:
         return [Row(what, "unmeasured: this CPU has no bfloat16", "", f"{target}× the floor", None)]
     ratio, share = timing.new_s / timing.floor_s, timing.new_s / timing.seen_s
@@ -89,7 +89,7 @@ def compact_row() -> Row:
 
     with tempfile.TemporaryDirectory() as empty:
         model = PromiseCompact(Setup(Path(empty), device="cpu"))
-    new_s, _ = _job_seconds(model, windows=20)
+    new_s = median(new for new, _ in _job_seconds(model, windows=20))
     what = f"promise-compact, new window, CPU, {model.predictor.precision}"
     return Row(what, f"{1e3 * new_s:.0f} ms", "", "", None)
 
@@ -103,7 +103,7 @@ def _apart(weights: Path, device: str, precision: str, windows: int) -> Timing |
 def _time_model(weights: Path, device: str, precision: str, windows: int) -> Timing | None:
     import torch
 
-    from clickvar_algorithm.promise.hardware import PRECISIONS, fastest_precision
+    from clickvar_algorithm.promise.hardware import fastest_precision
     from clickvar_algorithm.promise.model import Promise
 
     if device == "cuda" and not torch.cuda.is_available():
@@ -111,9 +111,19 @@ def _time_model(weights: Path, device: str, precision: str, windows: int) -> Tim
     if precision not in ("float32", fastest_precision(torch.device(device))):
         return None
     model = Promise(Setup(weights, {"precision": precision}, device))
-    new_s, seen_s = _job_seconds(model, windows)
+    # The floor is taken after each window, since a shared host's speed drifts.
+    times = [(*job, _floor_seconds(device, precision)) for job in _job_seconds(model, windows)]
+    new_s, seen_s, floor_s = map(median, zip(*times, strict=True))
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_bytes *= 1 if sys.platform == "darwin" else 1024
+    return Timing(new_s, seen_s, floor_s, peak_bytes / 1e9)
+
+
+def _floor_seconds(device: str, precision: str) -> float:
+    """The product goes into a tensor that exists, so no time for allocation raises the floor."""
+    import torch
+
+    from clickvar_algorithm.promise.hardware import PRECISIONS
 
     tokens, weight = (
         torch.randn(rows, 768, device=device, dtype=PRECISIONS[precision]) for rows in (8192, 3072)
@@ -126,12 +136,12 @@ def _time_model(weights: Path, device: str, precision: str, windows: int) -> Tim
             torch.mm(tokens, weight.T, out=out)
         out[0, 0].item()
 
-    rate = repeats * 2 * 8192 * 768 * 3072 / median(_seconds(products) for _ in range(9))
-    return Timing(new_s, seen_s, WINDOW_FLOP / rate, peak_bytes / 1e9)
+    rate = repeats * 2 * 8192 * 768 * 3072 / median(_seconds(products) for _ in range(15))
+    return WINDOW_FLOP / rate
 
 
-def _job_seconds(model: Model, windows: int) -> tuple[float, float]:
-    """Median seconds for five clicks in a new window, and for five others with the same centre."""
+def _job_seconds(model: Model, windows: int) -> Iterator[tuple[float, float]]:
+    """Seconds for five clicks in a new window, and for five others with the same centre."""
     random = np.random.default_rng(0)
     grid = Grid((150, 512, 512), (2.5, 0.78, 0.78))
     scan = model.prepare(Volume(random.integers(-100, 200, grid.shape, np.int16), grid))
@@ -141,8 +151,8 @@ def _job_seconds(model: Model, windows: int) -> tuple[float, float]:
         clicks = Clicks.at(150.2 + 3 * number + offsets_mm)
         return _seconds(lambda: model.predict(scan, clicks))
 
-    times = [(job(number), median(job(number) for _ in range(3))) for number in range(windows)]
-    return median(new for new, _ in times), median(seen for _, seen in times)
+    for number in range(windows):
+        yield job(number), median(job(number) for _ in range(3))
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -78,10 +78,14 @@ def test_the_decoder_and_its_gradients_equal_the_unfolded_form(tiny_network, inp
     assert all(close(a, b, 2e-3) for a, b in zip(ours, plain, strict=True))
 
 
-def test_inference_in_pieces_equals_training_on_a_batch(tiny_network, inputs, monkeypatch):
+def test_inference_with_every_fast_method_equals_training_on_a_batch(
+    tiny_network, inputs, monkeypatch
+):
     windows, places = inputs
     trained = tiny_network()(windows, places)
     monkeypatch.setattr(layers, "PIECE_VALUES", 16 * 200)  # uneven pieces
+    monkeypatch.setattr(layers, "PACKED_FROM", 1)
+    monkeypatch.setattr(layers, "WINOGRAD_FROM", 1)
     network = tiny_network().for_inference(CPU, torch.float32)
     with torch.inference_mode():
         for number in range(2):

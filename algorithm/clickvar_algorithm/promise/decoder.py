@@ -62,27 +62,22 @@ class Decoder(Folding):
             on_ones = on_ones + torch.einsum("ocyxz,c->oyxz", share, up.bias)[:, None]
         return tuple(
             kernel.contiguous(memory_format=torch.channels_last_3d)
-            for kernel in (
-                torch.cat(kernels[:-1]),
-                kernels[-1],
-                on_features,
-                torch.cat([on_window, on_ones], 1),
-            )
+            for kernel in (on_features, torch.cat([on_window, on_ones], 1), *kernels)
         )
 
     def unprompted(self, window: Tensor, necks: list[Tensor]) -> Tensor:
         """`necks` are all but the last."""
-        on_branches, _, on_features, on_window = self.folded()
+        on_features, on_window, *on_branches = self.folded()
         halved = channels_last(functional.avg_pool3d(window[:, None], 2))
         total = convolve(self.features(halved), on_features)
         total += convolve(functional.pad(halved, (0, 1), value=1.0), on_window)
-        branches = [self.branches[number](neck) for number, neck in enumerate(necks)]
-        return total.add_(_doubled(torch.cat(branches, 4), on_branches))
+        for number, neck in enumerate(necks):
+            total += _doubled(self.branches[number](neck), on_branches[number])
+        return total
 
     def forward(self, unprompted: Tensor, prompted: Tensor) -> Tensor:
         """Logits with the axes (batch, class, y, x, z), in float32."""
-        _, on_prompted, _, _ = self.folded()
-        total = _doubled(self.branches[-1](prompted), on_prompted).add_(unprompted)
+        total = _doubled(self.branches[-1](prompted), self.folded()[-1]).add_(unprompted)
         logits = channels_first(convolve(norm_relu(total), self.classify.weight))
         return functional.interpolate(
             logits.float().contiguous(), scale_factor=2, mode="trilinear", align_corners=True

@@ -1,10 +1,15 @@
 """The device and precision to compute with."""
 
+import ctypes
+import os
+import platform
+
 import torch
 
 from clickvar_contract import ClickvarError
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def choose_device(name: str) -> torch.device:
@@ -27,6 +32,19 @@ def fastest_precision(device: torch.device) -> str:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if native else "float32"
+
+
+def avoid_page_faults() -> None:
+    """For the whole process; call it before the first tensor is made.
+
+    glibc returns freed tensors to the system, and faulting their pages in again can take a fifth of
+    a network's time on a CPU. So it keeps those under 32 MiB, and the larger ones get huge pages.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def computing_in(device: torch.device, precision: str) -> torch.autocast:

@@ -7,9 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clickvar_algorithm.promise import winograd
+
 # So many values of the stream, and a few times as many of the layers between, fit a CPU's cache.
-PIECE_VALUES = 1024 * 768
-WIDE = 384
+PIECE_VALUES = 2048 * 768
+# With fewer channels, these methods cost more than they save.
+PACKED_FROM = 384
+WINOGRAD_FROM = 128
+
+_INSTANCE_EPS = 1e-5
+_ONEDNN = torch.ops.mkldnn
 
 
 def channels_first(grid: Tensor) -> Tensor:
@@ -29,8 +36,20 @@ def _suits_onednn(values: Tensor) -> bool:
     )
 
 
+def _suits_winograd(grid: Tensor, weight: Tensor) -> bool:
+    return (
+        _suits_onednn(grid)
+        and not torch.is_grad_enabled()
+        and len(grid) == 1
+        and min(weight.shape[:2]) >= WINOGRAD_FROM
+        and not any(side % winograd.TILE for side in grid.shape[1:4])
+    )
+
+
 def convolve(grid: Tensor, weight: Tensor, bias: Tensor | None = None, groups: int = 1) -> Tensor:
     """A zero-padded 3³ convolution."""
+    if _suits_winograd(grid, weight) and bias is None and groups == 1:
+        return winograd.convolve(grid[0], weight)[None]
     ones = [1, 1, 1]
     grid = channels_first(grid)
     if _suits_onednn(grid):
@@ -40,20 +59,21 @@ def convolve(grid: Tensor, weight: Tensor, bias: Tensor | None = None, groups: i
 
 
 def norm_relu(grid: Tensor) -> Tensor:
-    """Instance norm, then ReLU."""
+    """Instance norm, then ReLU. It may overwrite `grid`, unless gradients are recorded."""
     if len(grid) > 1:
         return channels_last(functional.group_norm(channels_first(grid), grid.shape[4])).relu()
-    # For a batch of one it is a batch norm, which keeps the memory layout and the precision.
     rows = grid.flatten(0, 3)
-    if rows.is_cpu and not torch.is_grad_enabled():
-        # The CPU kernel's own running sums are off by 1e-4 over a window; `sum` adds pairwise.
-        pieces = rows.split(rows_a_piece(rows))
-        mean = torch.stack([piece.float().sum(0) for piece in pieces]).sum(0) / len(rows)
-        squares = torch.stack([(piece - mean).square_().sum(0) for piece in pieces]).sum(0)
-        rows = functional.batch_norm(rows, mean, squares / len(rows))
-    else:
-        rows = functional.batch_norm(rows, None, None, training=True)
-    return rows.relu_().view(grid.shape)
+    if not rows.is_cpu or torch.is_grad_enabled():
+        # For a batch of one it is a batch norm, which keeps the memory layout and the precision.
+        return functional.batch_norm(rows, None, None, training=True).relu_().view(grid.shape)
+    # The CPU kernel's own running sums are off by 1e-4 over a window; `sum` adds pairwise.
+    pieces = rows.split(rows_a_piece(rows))
+    mean = torch.stack([piece.float().sum(0) for piece in pieces]).sum(0) / len(rows)
+    squares = torch.stack([(piece - mean).square_().sum(0) for piece in pieces]).sum(0)
+    scale = (squares / len(rows) + _INSTANCE_EPS).rsqrt()
+    for piece in pieces:
+        torch.addcmul(-mean * scale, piece, scale, out=piece).relu_()
+    return rows.view(grid.shape)
 
 
 def rows_a_piece(rows: Tensor, multiple: int = 1) -> int:
@@ -82,14 +102,27 @@ def cubic(inputs: int, outputs: int) -> nn.Conv3d:
 
 
 class Linear(nn.Linear):
-    """Runs a wide float32 product of inference as oneDNN's 1 × 1 convolution, which beats MKL's."""
+    """Once packed, it runs as oneDNN's 1 × 1 convolution, which beats MKL's product."""
+
+    _AS_PRODUCT = [0, 0], [1, 1], [1, 1], 1  # padding, stride, dilation, groups
+    _packed: Tensor | None = None
+
+    def pack(self) -> None:
+        """Where that pays, keep the weight only in the order in which the kernel reads it."""
+        wide = self.in_features >= PACKED_FROM
+        if wide and _suits_onednn(self.weight) and self.weight.dtype == torch.float32:
+            kernel = self.weight[:, None, None].permute(0, 3, 1, 2)
+            piece = 1, self.in_features, 1, 2048
+            self._packed = _ONEDNN._reorder_convolution_weight(kernel, *self._AS_PRODUCT, piece)
+            del self.weight
 
     def forward(self, rows: Tensor) -> Tensor:
-        if self.in_features < WIDE or torch.is_grad_enabled() or not _suits_onednn(rows):
+        if self._packed is None:
             return super().forward(rows)
         image = rows.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
-        kernel = self.weight[:, :, None, None]
-        product = torch.mkldnn_convolution(image, kernel, self.bias, [0, 0], [1, 1], [1, 1], 1)
+        product: Tensor = _ONEDNN._convolution_pointwise(
+            image, self._packed, self.bias, *self._AS_PRODUCT, "none", [], ""
+        )
         return product.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], -1)
 
 

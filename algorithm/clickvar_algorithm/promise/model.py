@@ -4,7 +4,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar
 
-from clickvar_algorithm.promise.hardware import PRECISIONS, choose_device, fastest_precision
+from clickvar_algorithm.promise.hardware import (
+    PRECISIONS,
+    avoid_page_faults,
+    choose_device,
+    fastest_precision,
+)
 from clickvar_algorithm.promise.intensity import PUBLISHED_INTENSITIES, Intensity
 from clickvar_algorithm.promise.network import Network
 from clickvar_algorithm.promise.predictor import Predictor, Scan
@@ -31,6 +36,7 @@ class Promise(Model):
             if value not in list(self.choices[name]):
                 expected = " or ".join(self.choices[name])
                 raise ClickvarError(f"expected {name} to be {expected}, got {value!r}")
+        avoid_page_faults()
         device = choose_device(setup.device)
         self.predictor = Predictor(
             *self.load(_only_file(setup.weights)),

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from clickvar_algorithm.promise.architecture import Architecture
 from clickvar_algorithm.promise.decoder import Decoder
 from clickvar_algorithm.promise.encoder import Encoder
-from clickvar_algorithm.promise.layers import Folding
+from clickvar_algorithm.promise.layers import Folding, Linear
 from clickvar_algorithm.promise.prompt_encoder import PromptEncoder
 
 
@@ -54,4 +54,6 @@ class Network(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.Linear | nn.Conv3d):
                 module.to(device, dtype).to(memory_format=torch.channels_last_3d)
+            if isinstance(module, Linear):
+                module.pack()
         return self.to(device)
