@@ -7,12 +7,7 @@ import torch
 from transformers import Sam2VideoConfig, Sam2VideoModel
 from transformers.utils import logging
 
-from clickvar_algorithm.promise.hardware import (
-    avoid_page_faults,
-    choose_device,
-    computing_in,
-    fastest_precision,
-)
+from clickvar_algorithm.promise.hardware import choose_device, computing_in, fastest_precision
 from clickvar_algorithm.sam2.slices import Slices
 from clickvar_algorithm.sam2.tracking import Tracker
 from clickvar_contract import Clicks, ClickvarError, Model, Setup, Volume
@@ -34,7 +29,6 @@ class Sam2(Model):
         if side_px not in SIDES_PX:
             raise ClickvarError(f"side_px is {side_px!r}, expected one of {list(SIDES_PX)}")
         self._window = _checked_window(options["window"]) if "window" in options else None
-        avoid_page_faults()
         self._device = choose_device(setup.device)
         self._precision = options.get("precision") or fastest_precision(self._device)
         self._side_px = int(side_px)

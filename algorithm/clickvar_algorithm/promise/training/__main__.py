@@ -11,12 +11,7 @@ import torch
 from filelock import FileLock, Timeout
 from torch import distributed
 
-from clickvar_algorithm.promise.hardware import (
-    PRECISIONS,
-    avoid_page_faults,
-    choose_device,
-    fastest_precision,
-)
+from clickvar_algorithm.promise.hardware import PRECISIONS, choose_device, fastest_precision
 from clickvar_algorithm.promise.training.loop import Training
 from clickvar_contract import ClickvarError
 
@@ -24,7 +19,6 @@ from clickvar_contract import ClickvarError
 def train(folder: Path, device_name: str, precision: str | None, sam: Path | None) -> None:
     if not (folder / "recipe.json").is_file():
         raise ClickvarError(f"{folder} has no recipe.json; make it with `clickvar train`")
-    avoid_page_faults()
     device = choose_device(device_name)
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
