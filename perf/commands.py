@@ -1,4 +1,7 @@
-"""Every command and the Python API, on a small input and on large or odd ones."""
+"""Every command and the Python API, on a small input and on large or odd ones.
+
+`harness` times those whose cost grows with the number of jobs, on a large run.
+"""
 
 import json
 import tempfile
@@ -10,32 +13,62 @@ from tests.tiny_scans import write_dataset
 from clickvar_contract import Clicks
 from clickvar_contract.images import read_label
 from perf.row import Row
-from perf.running import timed
+from perf.running import LOAD, timed
 from perf.scans import ball_label, write_case
 
-_API = "import clickvar, sys; clickvar.load(sys.argv[1]).leaderboard"
+_MODEL = "region-growing"
+_BENCHMARK = (
+    "import clickvar, sys; clickvar.benchmark("
+    f"data=sys.argv[1], out=sys.argv[2], cases=1, models={_MODEL!r}, audit=0)"
+)
 
 
-def _times(data: Path) -> dict[str, str]:
+def _seconds(commands: dict[str, tuple[object, ...]]) -> dict[str, float]:
+    return {
+        f"`clickvar {name}`": timed(*name.split(), *arguments).seconds
+        for name, arguments in commands.items()
+    }
+
+
+def _on_data(data: Path) -> dict[str, float]:
     image, label = (data / part / "case_0.nii.gz" for part in ("imagesTr", "labelsTr"))
     lesion = read_label(label).tight()
     points, mask, run = (data / name for name in ("points.json", "mask.nii.gz", "run"))
     middle = lesion.grid.to_points_mm(np.array(lesion.grid.shape) // 2)
     points.write_text(json.dumps(Clicks.at(middle).to_json()))
-    job = "--model=region-growing", "--case=case_0", "--strategy=whole-1", "--seed=0"
-    commands = {
-        "data check": ("data", "check", data),
-        "regions": ("regions", label, data / "regions.nii.gz"),
-        "prompts": ("prompts", label, "--strategy=center-5"),
-        "segment": ("segment", image, points, mask, "--model=region-growing"),
-        "score": ("score", label, mask),
-        "run": ("run", f"--data={data}", f"--out={run}", "--model=region-growing", "--audit=0"),
-        "report": ("report", run, f"--out={data / 'report'}"),
-        "export job": ("export", "job", run, *job, f"--out={data / 'job'}"),
+    model, case = f"--model={_MODEL}", (f"--data={data}", "--cases=1")
+    job = model, "--case=case_0", "--strategy=whole-1", "--seed=0"
+    commands: dict[str, tuple[object, ...]] = {
+        "data check": (data,),
+        "regions": (label, data / "regions.nii.gz"),
+        "prompts": (label, "--strategy=center-5"),
+        "segment": (image, points, mask, model),
+        "score": (label, mask),
+        "run": (*case, f"--out={run}", model, "--audit=0"),
+        "report": (run, f"--out={data / 'report'}"),
+        "export job": (run, *job, f"--out={data / 'job'}"),
+        "submit": (_MODEL, *case, f"--board={data / 'board'}"),
+        "board rebuild": (data / "board",),
+        "grand-challenge challenge": (*case, f"--out={data / 'challenge'}"),
+        "train --recipe tiny --epochs 1": (f"--data={data}", f"--out={data / 'training'}"),
     }
-    costs = {f"`clickvar {name}`": timed(*arguments) for name, arguments in commands.items()}
-    costs["`clickvar.load(run).leaderboard`"] = timed(run, program=("-c", _API))
-    return {what: f"{cost.seconds:.1f} s" for what, cost in costs.items()}
+    return _seconds(commands) | {
+        "`clickvar.benchmark()`": timed(data, data / "api", program=("-c", _BENCHMARK)).seconds,
+        "`clickvar.load(run).leaderboard`": timed(run, program=("-c", LOAD)).seconds,
+    }
+
+
+def _without_data(folder: Path) -> dict[str, float]:
+    return _seconds(
+        {
+            "init": (folder / "model",),
+            "validate": (_MODEL,),
+            "data phantoms --cases 5": (folder / "phantoms",),
+            "run --dry-run": (),
+            "paper --dry-run": (),
+            "grand-challenge algorithm": (_MODEL, f"--out={folder / 'algorithm'}"),
+        }
+    )
 
 
 def measure(data: Path) -> list[Row]:
@@ -43,10 +76,12 @@ def measure(data: Path) -> list[Row]:
     bare = min(timed(program=("-c", "")).seconds for _ in range(5))
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        found = [_times(write_dataset(folder / "small", 1))]
+        others = _without_data(folder)
+        found = [_on_data(write_dataset(folder / "small", 2))]
         for name, radius_mm in ("speck", 0.9), ("huge", 78.2):
-            write_case(data, folder / name, "case_0", ball_label(700, radius_mm))
-            found.append(_times(folder / name))
+            for case in "case_0", "case_1":
+                write_case(data, folder / name, case, ball_label(700, radius_mm))
+            found.append(_on_data(folder / name))
     small, speck, huge = found
     return [
         Row(
@@ -56,11 +91,12 @@ def measure(data: Path) -> list[Row]:
             "0.3 s",
             help_seconds <= 0.3,
         ),
+        *(Row(what, f"{seconds:.1f} s", "", "", None) for what, seconds in others.items()),
         *(
             Row(
                 f"{what}, 512 × 512 × 700",
-                f"5-voxel lesion: {speck[what]}; 2 litres: {huge[what]}",
-                f"48 × 40 × 12: {small[what]}",
+                f"5-voxel lesion: {speck[what]:.1f} s; 2 litres: {huge[what]:.1f} s",
+                f"48 × 40 × 12: {small[what]:.1f} s",
                 "",
                 None,
             )

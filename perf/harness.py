@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from perf.row import Row
-from perf.running import timed, trivial_image
+from perf.running import LOAD, timed, trivial_image
 from perf.scans import colon_label, write_case
 
 CASES = 26
@@ -20,6 +20,12 @@ def measure(data: Path) -> list[Row]:
         command = "run", "--preset=paper", "--runtime=docker", f"--model={image}"
         command += f"--data={folder / 'data'}", f"--out={folder / 'run'}"
         first, again = timed(*command), timed(*command)
+        run, baseline = folder / "run", f"--baseline={folder / 'baseline.json'}"
+        later = {
+            "`clickvar check --update`": timed("check", run, baseline, "--update"),
+            "`clickvar check`": timed("check", run, baseline),
+            "`clickvar.load(run).leaderboard`": timed(run, program=("-c", LOAD)),
+        }
     each_ms = first.seconds / JOBS * 1e3
     return [
         Row(
@@ -31,4 +37,8 @@ def measure(data: Path) -> list[Row]:
             each_ms <= 10,
         ),
         Row("That run started again", f"{again.seconds:.1f} s", "", "5 s", again.seconds <= 5),
+        *(
+            Row(f"{what} on that run", f"{cost.seconds:.1f} s", "", "", None)
+            for what, cost in later.items()
+        ),
     ]

@@ -11,6 +11,7 @@ import psutil
 from clickvar.runtimes.images import built_in_image
 
 MODELS = Path(__file__).parent.parent / "tests/models"
+LOAD = "import clickvar, sys; clickvar.load(sys.argv[1]).leaderboard"
 
 
 @dataclass(frozen=True)
