@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from isal import isal_zlib
 
 from clickvar_contract.errors import ClickvarError
 from clickvar_contract.grid import Grid
@@ -57,7 +58,7 @@ def write(path: Path, volume: Volume, compress: bool = False) -> None:
     array, grid = volume.array, volume.grid
     array = array.view(np.uint8) if array.dtype == bool else array
     array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-    voxels = zlib.compress(array.data, 1) if compress else array.data
+    voxels = isal_zlib.compress(array.data, 1) if compress else array.data
 
     def listed(values: Iterable[float]) -> str:
         return " ".join(map(str, values))

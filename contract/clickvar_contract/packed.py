@@ -6,9 +6,9 @@ that masks can be compared without unpacking them.
 """
 
 import struct
-import zlib
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from clickvar_contract.grid import Box, Grid
@@ -24,7 +24,7 @@ def pack(mask: Volume, grid: Grid) -> bytes:
     bits = np.zeros((slices, rows, (lead + width + 7) // 8 * 8), bool)
     bits[:, :, lead : lead + width] = mask.array
     header = _HEADER.pack(*(end for side in box for end in (side.start, side.stop)))
-    return header + zlib.compress(np.packbits(bits).data, 1)
+    return header + isal_zlib.compress(np.packbits(bits).data, 1)
 
 
 def unpack(packed: bytes, grid: Grid) -> Volume:
@@ -39,7 +39,7 @@ def packed_rows(packed: bytes) -> tuple[Box, NDArray[np.uint8]]:
     """The mask's bytes, and their box in a scan whose last axis is packed likewise."""
     slices, rows, columns = _box(packed)
     box = slices, rows, slice(columns.start // 8, (columns.stop + 7) // 8)
-    content = np.frombuffer(zlib.decompress(packed[_HEADER.size :]), np.uint8)
+    content = np.frombuffer(isal_zlib.decompress(packed[_HEADER.size :]), np.uint8)
     return box, content.reshape([side.stop - side.start for side in box])
 
 

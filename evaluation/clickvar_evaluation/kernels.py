@@ -31,23 +31,22 @@ _ones: Any = intrinsic(_population_count)
 
 
 @njit(cache=True)
-def pack(voxels: NDArray[np.uint8], shift: int) -> tuple[Words, Words]:
+def pack(octets: NDArray[np.uint8], width: int, shift: int) -> tuple[Words, Words]:
     """The words of the voxels, with a rim of background, and of the elements on their surface.
 
-    The first element is bit `shift` of the first word.
+    `octets` holds rows of `width` voxels, eight a byte from the lowest bit. The first element is
+    bit `shift` of the first word.
     """
-    depth, height, width = voxels.shape
+    depth, height, _ = octets.shape
     words = (shift + width) // WIDTH + 1
     inside = np.zeros((depth + 2, words, height + 2), u64)
     for z in range(depth):
         for w in range(words):
             first = w * WIDTH - shift - 1
-            start, stop = max(first, 0), min(first + 64, width)
-            for y in range(height):
-                word = u64(0)
-                for i in range(stop - start):
-                    word |= u64(voxels[z, y, u64(start + i)] != 0) << u64(i)
-                inside[z + 1, w, y + 1] = word << u64(start - first)
+            for octet in range(max(first, 0) // 8, (min(first + 64, width) + 7) // 8):
+                left, right = u64(max(8 * octet - first, 0)), u64(max(first - 8 * octet, 0))
+                for y in range(height):
+                    inside[z + 1, w, y + 1] |= u64(octets[z, y, octet]) << left >> right
     surface = np.empty((depth + 1, words, height + 1), u64)
     for z in range(depth + 1):
         for w in range(words):

@@ -16,9 +16,8 @@ class Surface:
         z, y, x = corner
         word, shift = divmod(x, WIDTH)
         self._corner = z, word, y
-        plain = np.ascontiguousarray(voxels, bool).view(np.uint8)
-        plain.flags.writeable = False  # Numba would compile twice for the two kinds of array
-        self._inside, self._elements = kernels.pack(plain, shift)
+        octets = np.ascontiguousarray(np.packbits(voxels, axis=2, bitorder="little"))
+        self._inside, self._elements = kernels.pack(octets, voxels.shape[2], shift)
         self.voxel_count = self.shared_voxels(self)
         self.codes = self._codes(self._elements)
         """For each element, which of its eight voxels are inside. That decides its area."""

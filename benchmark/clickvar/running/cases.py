@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from uuid import uuid4
 
 from clickvar.config import PHANTOMS, Config
 from clickvar.console import progress
@@ -15,20 +14,11 @@ from clickvar.digests import digest, file_digest
 from clickvar.hardware import cpu_count
 from clickvar.prompts.recordings import read_recordings
 from clickvar.running.folder import RunFolder
-from clickvar.running.staging import make_folder, open_to_containers
-from clickvar_contract import Clicks, ClickvarError, Grid, Volume, mha
+from clickvar.running.staging import StagedScan, stage_scan
+from clickvar_contract import Clicks, ClickvarError, Volume
 from clickvar_contract.packed import pack, unpack
 
 _MAX_READERS = 4  # each holds a whole scan
-
-
-@dataclass(frozen=True)
-class StagedScan:
-    """A scan as a model gets it: named by its content, without the tags of its header."""
-
-    id: str
-    grid: Grid
-    path: Path
 
 
 @dataclass(frozen=True)
@@ -55,14 +45,6 @@ class CheckedCase:
             if stage_scan(scan, self.scan.path.parent).id != self.scan.id:
                 raise ClickvarError(f"{self.source.image} changed during the run; run it again")
         return self.scan
-
-
-def stage_scan(scan: Volume, folder: Path) -> StagedScan:
-    id = scan.digest()
-    draft = make_folder(folder) / uuid4().hex
-    mha.write(draft, scan)
-    open_to_containers(draft)
-    return StagedScan(id, scan.grid, draft.replace(folder / f"{id}.mha"))
 
 
 def phantom_count(config: Config) -> int:

@@ -40,6 +40,8 @@ class ModelRun:
 
     def complete(self, device: str, evaluator: Evaluator, scoring_thread: Executor) -> None:
         model, plan, store = self.model, self.plan, self.store
+        if not self.devices():  # a new model is sure to have work, so both start at once
+            scoring_thread.submit(evaluator.start)
         takes_background, stored = self.takes_background(), store.cell_keys()
         cells = {case: plan.cells(case, model.identity, takes_background) for case in plan.cases}
         missing = {

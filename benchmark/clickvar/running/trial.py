@@ -8,14 +8,11 @@ from clickvar.console import say
 from clickvar.models.resolve import ResolvedModel
 from clickvar.running.cases import CheckedCase
 from clickvar.running.plan import Plan
+from clickvar.running.worker import BrokenModel
 from clickvar.store import Prediction, Store, prompt_key
-from clickvar_contract import Clicks, ClickvarError
+from clickvar_contract import Clicks
 
 TRIAL_JOBS = 6
-
-
-class BrokenModel(ClickvarError):
-    exit_status = 1
 
 
 def try_out(

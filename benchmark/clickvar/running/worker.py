@@ -13,8 +13,7 @@ from uuid import uuid4
 from clickvar.config import Config
 from clickvar.hardware import Share
 from clickvar.models.resolve import ResolvedModel
-from clickvar.running.cases import StagedScan
-from clickvar.running.staging import empty_folder, make_folder, put_link, put_text
+from clickvar.running.staging import StagedScan, empty_folder, make_folder, put_link, put_text
 from clickvar.runtimes.base import Interrupted, Limits, Site
 from clickvar.runtimes.sandbox import Sandbox, start_sandbox
 from clickvar.store import Prediction
@@ -26,6 +25,10 @@ _CONTROL_TRIES = 3
 
 Control = tuple[StagedScan, Clicks]
 """A job that the model is known to manage."""
+
+
+class BrokenModel(ClickvarError):
+    exit_status = 1
 
 
 @dataclass(frozen=True)

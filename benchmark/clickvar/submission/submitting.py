@@ -12,7 +12,7 @@ from clickvar.models.built_in import BUILT_IN
 from clickvar.models.resolve import ResolvedModel, resolve_alone
 from clickvar.running.cases import choose_cases
 from clickvar.running.orchestrator import checked_strategies, run_benchmark
-from clickvar.running.trial import BrokenModel
+from clickvar.running.worker import BrokenModel
 from clickvar.runs import Run
 from clickvar.submission.board import ID_LENGTH, Board
 from clickvar.submission.challenge import open_challenge

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from clickvar.config import Config
 from clickvar.models.resolve import ResolvedModel
 from clickvar.running.audit import audit
-from clickvar.running.cases import StagedScan, stage_scan
 from clickvar.running.segment import lone_worker
+from clickvar.running.staging import StagedScan, stage_scan
 from clickvar.running.worker import Terms, Worker
 from clickvar.runtimes import engine
 from clickvar.runtimes.sandbox import StartError
