@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from clickvar_algorithm.promise import layers
+from clickvar_algorithm.promise import layers, linear
 from clickvar_algorithm.promise.attention import tiling
 from clickvar_algorithm.promise.hardware import computing_in
 from clickvar_algorithm.promise.layers import channels_first, channels_last
@@ -51,7 +51,8 @@ def test_attention_equals_masked_attention_over_the_whole_grid(tiny_network, shi
     expected = attention.proj((scores.softmax(2) @ value).transpose(0, 1).flatten(1))
 
     tiles = tiling(1, 8, 4, shifted, CPU)
-    assert close(attention(tokens[tiles.rows], tiles, slice(None)), expected[tiles.rows])
+    found = attention(torch.zeros(()), tokens[tiles.rows], tiles, slice(None))
+    assert close(found, expected[tiles.rows])
 
 
 def test_the_decoder_and_its_gradients_equal_the_unfolded_form(tiny_network, inputs):
@@ -84,7 +85,7 @@ def test_inference_with_every_fast_method_equals_training_on_a_batch(
     windows, places = inputs
     trained = tiny_network()(windows, places)
     monkeypatch.setattr(layers, "PIECE_VALUES", 16 * 200)  # uneven pieces
-    monkeypatch.setattr(layers, "PACKED_FROM", 1)
+    monkeypatch.setattr(linear, "PACKED_FROM", 1)
     monkeypatch.setattr(layers, "WINOGRAD_FROM", 1)
     network = tiny_network().for_inference(CPU, torch.float32)
     with torch.inference_mode():

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from clickvar_algorithm.promise.architecture import Architecture
-from clickvar_algorithm.promise.layers import Folding, Linear
+from clickvar_algorithm.promise.layers import Folding
+from clickvar_algorithm.promise.linear import Linear
 
 OTHER_ZONE_SCORE = -100.0
 
@@ -77,8 +78,8 @@ class Attention(Folding):
         tables = functional.interpolate(tables, 2 * self.tile - 1, mode="linear").mT.flatten(0, 1)
         return (_padded(tables.T).T * self.lr * self.depth**0.5,)
 
-    def forward(self, tokens: Tensor, tiles: Tiling, piece: slice) -> Tensor:
-        """`tokens` are the rows `tiles.rows[piece]` of the grid: a whole number of tiles."""
+    def forward(self, stream: Tensor, tokens: Tensor, tiles: Tiling, piece: slice) -> Tensor:
+        """Added to `stream`. `tokens` are the grid's rows `tiles.rows[piece]`: whole tiles."""
         (tables,) = self.folded()
         query, key, value = (
             self.qkv(tokens).view(-1, self.tile**3, 3, self.heads, self.depth).unbind(2)
@@ -98,5 +99,5 @@ class Attention(Folding):
             value.transpose(1, 2),
             scale=self.depth**-0.5,
         )
-        result: Tensor = self.proj(mixed.transpose(1, 2)[..., : self.depth].reshape(tokens.shape))
-        return result
+        mixed = mixed.transpose(1, 2)[..., : self.depth].reshape(tokens.shape)
+        return self.proj.added_to(stream, mixed)

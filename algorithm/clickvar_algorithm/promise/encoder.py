@@ -7,15 +7,8 @@ from torch.utils.checkpoint import checkpoint
 
 from clickvar_algorithm.promise.architecture import TOKEN_VOXELS, Architecture
 from clickvar_algorithm.promise.attention import Attention, tiling
-from clickvar_algorithm.promise.layers import (
-    Folding,
-    Linear,
-    Mlp,
-    convolve,
-    cubic,
-    in_pieces,
-    rows_a_piece,
-)
+from clickvar_algorithm.promise.layers import Folding, convolve, cubic, rows_a_piece
+from clickvar_algorithm.promise.linear import Linear, Mlp
 
 PATCH = 16
 REACH = TOKEN_VOXELS + 2  # the voxels on one axis that a patch of the upsampled window draws on
@@ -83,14 +76,13 @@ class Adapter(Folding):
         return kernel.contiguous(memory_format=torch.channels_last_3d)
 
     def down(self, rows: Tensor, grid_shape: torch.Size) -> Tensor:
-        hidden = in_pieces(lambda piece: self.linear1(rows[piece]).relu_(), rows)
-        hidden = hidden.unflatten(0, grid_shape)
+        hidden = self.linear1(rows, relu=True).unflatten(0, grid_shape)
         (kernel,) = self.folded()
         hidden = convolve(hidden, kernel, self.conv.bias, len(kernel) // kernel.shape[1])
         return hidden.flatten(0, 3).relu_()
 
     def up(self, hidden: Tensor) -> Tensor:
-        return torch.relu_(self.linear2(hidden))
+        return self.linear2.forward(hidden, relu=True)
 
 
 class Block(nn.Module):
@@ -103,7 +95,7 @@ class Block(nn.Module):
         self.norm1 = nn.LayerNorm(size.width, NORM_EPS)
         self.attn = Attention(size, size.position_rows[number])
         self.norm2 = nn.LayerNorm(size.width, NORM_EPS)
-        self.mlp = Mlp(size.width, size.mlp_width, functional.gelu)
+        self.mlp = Mlp(size.width, size.mlp_width, torch.ops.aten.gelu_)
         self.adapter_back = Adapter(size.width)
 
     def forward(self, grid: Tensor) -> Tensor:
@@ -119,16 +111,15 @@ class Block(nn.Module):
             tokens = stream.index_select(0, rows).add_(
                 self.adapter.up(hidden.index_select(0, rows))
             )
-            tokens = tokens + self.attn(self.norm1(tokens), tiles, piece)
-            mixed.index_copy_(0, rows, tokens + self.mlp(self.norm2(tokens)))
+            tokens = self.attn(tokens, self.norm1(tokens), tiles, piece)
+            mixed.index_copy_(0, rows, self.mlp(tokens, self.norm2(tokens)))
 
         hidden = self.adapter_back.down(mixed, grid.shape[:4])
-        doubled = in_pieces(
-            lambda piece: self.adapter_back.up(hidden[piece]).add(mixed[piece], alpha=2),
-            mixed,
-            out=mixed,
-        )
-        return doubled.view(grid.shape)
+        if torch.is_grad_enabled():
+            return self.adapter_back.up(hidden).add(mixed, alpha=2).view(grid.shape)
+        for tokens, part in zip(mixed.split(size), hidden.split(size), strict=True):
+            torch.add(self.adapter_back.up(part), tokens, alpha=2, out=tokens)
+        return mixed.view(grid.shape)
 
 
 class Neck(nn.Module):

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from clickvar_algorithm.promise.architecture import Architecture
 from clickvar_algorithm.promise.decoder import Decoder
 from clickvar_algorithm.promise.encoder import Encoder
-from clickvar_algorithm.promise.layers import Folding, Linear
+from clickvar_algorithm.promise.layers import Folding
+from clickvar_algorithm.promise.linear import Linear
 from clickvar_algorithm.promise.prompt_encoder import PromptEncoder
 
 

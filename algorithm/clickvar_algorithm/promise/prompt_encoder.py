@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from clickvar_algorithm.promise.architecture import Architecture
-from clickvar_algorithm.promise.layers import Mlp, channels_first
+from clickvar_algorithm.promise.layers import channels_first
+from clickvar_algorithm.promise.linear import Mlp
 
 LAYERS = 2
 GLOBAL_QUERIES = 10
@@ -47,7 +48,7 @@ class PromptLayer(nn.Module):
         tokens = torch.cat([self.global_query.expand(len(points), -1, -1), points], 1)
         tokens = self.norm2(tokens + self.norm1(self.self_attn(tokens, tokens)))
         summary, points = tokens[:, :GLOBAL_QUERIES], tokens[:, GLOBAL_QUERIES:]
-        summary = self.norm3(summary + self.mlp(summary))
+        summary = self.norm3(self.mlp(summary, summary))
         return self.norm4(image + self.cross_attn_image_to_token(image, summary)), points
 
 
