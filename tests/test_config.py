@@ -73,6 +73,7 @@ def test_a_file_as_people_save_it_equals_a_clean_one(config_from):
         ("- a", "expected keys with values"),
         ("memory: 512", "memory: .*512"),
         ("weights: w.pth", "single model"),
+        (f"models: {[{'x': 1}] * 13}", "models.9: .*; and 3 more"),
     ],
 )
 def test_a_bad_file_is_explained(config_from, text, message):

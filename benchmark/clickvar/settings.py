@@ -63,6 +63,8 @@ def _explain(error: ValidationError) -> str:
         if problem["type"] not in ("value_error", "missing"):
             message += f", got {problem['input']!r:.80}"
         problems.append(f"{place}: {message}" if place else message)
+    if left_out := error.error_count() - len(problems):
+        problems.append(f"and {left_out:,} more")
     return "; ".join(problems)
 
 
