@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from clickvar_algorithm.promise import layers, linear
+from clickvar_algorithm.promise import attention, layers, linear
 from clickvar_algorithm.promise.attention import tiling
 from clickvar_algorithm.promise.hardware import computing_in
 from clickvar_algorithm.promise.layers import channels_first, channels_last
@@ -36,23 +36,33 @@ def test_the_stem_equals_upsampling_then_both_embeddings(tiny_network, inputs):
 
 @pytest.mark.parametrize("shifted", [False, True])
 def test_attention_equals_masked_attention_over_the_whole_grid(tiny_network, shifted):
-    attention = tiny_network(position_rows=(11, 11)).encoder.blocks[0].attn
+    layer = tiny_network(position_rows=(11, 11)).encoder.blocks[0].attn
     tokens = torch.randn(512, 16)
-    query, key, value = attention.qkv(tokens).view(512, 3, 2, 8).permute(1, 2, 0, 3)
+    query, key, value = layer.qkv(tokens).view(512, 3, 2, 8).permute(1, 2, 0, 3)
     scores = query @ key.mT / 8**0.5
     rolled = (torch.cartesian_prod(*[torch.arange(8)] * 3) - 2 * shifted) % 8
-    tables = attention.rel_pos_h, attention.rel_pos_w, attention.rel_pos_d
+    tables = layer.rel_pos_h, layer.rel_pos_w, layer.rel_pos_d
     for along, table in zip(rolled.T, tables, strict=True):
         rows = functional.interpolate(table.T[None], 7, mode="linear")[0].T
         relative = rows[along[:, None] % 4 - along % 4 + 3]
-        scores = scores + attention.lr * torch.einsum("hic,ijc->hij", query, relative)
+        scores = scores + layer.lr * torch.einsum("hic,ijc->hij", query, relative)
         zone = torch.bucketize(along.contiguous(), torch.tensor([4, 8 - 2 * shifted]), right=True)
         scores = scores.masked_fill(zone[:, None] != zone, -torch.inf)
-    expected = attention.proj((scores.softmax(2) @ value).transpose(0, 1).flatten(1))
+    expected = layer.proj((scores.softmax(2) @ value).transpose(0, 1).flatten(1))
 
     tiles = tiling(1, 8, 4, shifted, CPU)
-    found = attention(torch.zeros(()), tokens[tiles.rows], tiles, slice(None))
+    found = layer(torch.zeros(()), tokens[tiles.rows], tiles, slice(None))
     assert close(found, expected[tiles.rows])
+
+
+@pytest.mark.parametrize("spread", [0.1, 1, 30])
+def test_attention_tile_by_tile_equals_softmax_however_far_apart_the_scores_are(spread):
+    torch.manual_seed(0)
+    query, key = spread * torch.randn(2, 3, 64, 2, 24)
+    value = torch.randn(3, 64, 2, 8)
+    weights = (torch.einsum("tihc,tjhc->thij", query.double(), key.double()) / 4).softmax(3)
+    expected = torch.einsum("thij,tjhc->tihc", weights, value.double())
+    assert close(attention._tile_by_tile(query, key, value, 1 / 4), expected, 1e-4)
 
 
 def test_the_decoder_and_its_gradients_equal_the_unfolded_form(tiny_network, inputs):
@@ -86,7 +96,9 @@ def test_inference_with_every_fast_method_equals_training_on_a_batch(
     trained = tiny_network()(windows, places)
     monkeypatch.setattr(layers, "PIECE_VALUES", 16 * 200)  # uneven pieces
     monkeypatch.setattr(linear, "PACKED_FROM", 1)
+    monkeypatch.setattr(linear, "HIDDEN_A_PART", 6)  # uneven parts
     monkeypatch.setattr(layers, "WINOGRAD_FROM", 1)
+    monkeypatch.setattr(attention, "TILE_BY_TILE_FROM", 1)
     network = tiny_network().for_inference(CPU, torch.float32)
     with torch.inference_mode():
         for number in range(2):

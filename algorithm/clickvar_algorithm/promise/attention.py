@@ -1,10 +1,11 @@
 """Self-attention within tiles of the token grid, with relative positions and shifted tiles.
 
 The position term and the mask of shifted tiles are both sums over the three axes. So each becomes
-`3 * tile` more columns of the query, against columns of the key that hold its place one-hot. Fused
-attention then computes the whole score, and no score matrix or mask is stored.
+`3 * tile` more columns of the query, against columns of the key that hold its place one-hot. One
+product then gives the whole score, so fused attention serves and no mask is stored.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +18,9 @@ from clickvar_algorithm.promise.layers import Folding
 from clickvar_algorithm.promise.linear import Linear
 
 OTHER_ZONE_SCORE = -100.0
+TILE_BY_TILE_FROM = 512  # tokens; on smaller tiles the loop costs more than it saves
+# Smaller weights become 0. `softmax` would give other zones subnormal ones, which slow a CPU down.
+_LEAST_EXPONENT = -100
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,35 @@ def _padded(tensor: Tensor) -> Tensor:
     return functional.pad(tensor, (0, missing)) if missing else tensor
 
 
+def _fused(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    """All have the axes (tile, token, head, column)."""
+    depth = value.shape[3]
+    if value.is_cpu:  # its kernel wants equal widths
+        value = torch.cat([value, key[..., depth:]], 3)
+    query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
+    mixed = functional.scaled_dot_product_attention(query, key, value, scale=scale)
+    return mixed.transpose(1, 2)[..., :depth]
+
+
+def _tile_by_tile(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    """As `_fused`, without widening the values. One tile's scores stay in the cache."""
+    _, tokens, heads, _ = query.shape
+    mixed, scores = value.new_empty(value.shape), value.new_empty(heads, tokens, tokens)
+    by_head = (tensor.transpose(1, 2) for tensor in (query, key, value, mixed))
+    for asking, asked, values, target in zip(*by_head, strict=True):
+        scores.baddbmm_(asking, asked.mT, beta=0, alpha=scale / math.log(2))
+        scores -= scores.amax(2, keepdim=True)
+        weights = torch.threshold_(scores, _LEAST_EXPONENT, -math.inf).exp2_()
+        torch.div(weights @ values, weights.sum(2, keepdim=True), out=target)
+    return mixed
+
+
+def _suits_tile_by_tile(query: Tensor) -> bool:
+    """In bfloat16 only the fused kernel keeps the scores in float32."""
+    float32_on_cpu = query.is_cpu and query.dtype == torch.float32
+    return float32_on_cpu and not torch.is_grad_enabled() and query.shape[1] >= TILE_BY_TILE_FROM
+
+
 class Attention(Folding):
     def __init__(self, size: Architecture, position_rows: int) -> None:
         super().__init__()
@@ -91,13 +124,7 @@ class Attention(Folding):
             zones = tiles.zone_scores[piece].unflatten(0, query.shape[:2])
             positions = positions.add(zones.to(query.dtype), alpha=self.depth**0.5)
         places = tiles.key_columns.to(query.dtype).expand(shape)
-        if value.is_cpu:  # its fused kernel wants equal widths
-            value = torch.cat([value, places], 3)
-        mixed = functional.scaled_dot_product_attention(
-            torch.cat([query, _padded(positions)], 3).transpose(1, 2),
-            torch.cat([key, places], 3).transpose(1, 2),
-            value.transpose(1, 2),
-            scale=self.depth**-0.5,
-        )
-        mixed = mixed.transpose(1, 2)[..., : self.depth].reshape(tokens.shape)
-        return self.proj.added_to(stream, mixed)
+        attend = _tile_by_tile if _suits_tile_by_tile(query) else _fused
+        query, key = torch.cat([query, _padded(positions)], 3), torch.cat([key, places], 3)
+        mixed = attend(query, key, value, self.depth**-0.5)
+        return self.proj.added_to(stream, mixed.reshape(tokens.shape))

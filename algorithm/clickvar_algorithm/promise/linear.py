@@ -5,13 +5,15 @@ the result is still in registers.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from clickvar_algorithm.promise.layers import PIECE_VALUES, suits_onednn
+from clickvar_algorithm.promise.layers import suits_onednn
 
 PACKED_FROM = 384
+HIDDEN_A_PART = 1024  # a product over more inputs than this runs slower
 _ONEDNN = torch.ops.mkldnn
 _AS_PRODUCT = [0, 0], [1, 1], [1, 1], 1  # padding, stride, dilation, groups
 
@@ -24,42 +26,80 @@ def _as_rows(image: Tensor, like: Tensor) -> Tensor:
     return image.permute(0, 2, 3, 1).reshape(*like.shape[:-1], -1)
 
 
+def _suits_packing(layer: nn.Linear) -> bool:
+    weight = layer.weight
+    return weight.shape[1] >= PACKED_FROM and suits_onednn(weight) and weight.dtype == torch.float32
+
+
+@dataclass
+class Packed:
+    """Keeps its weight only in the order in which the kernel reads it.
+
+    That order depends on the number of rows, so the first call sets it.
+    """
+
+    weight: Tensor
+    bias: Tensor | None
+
+    def __call__(self, rows: Tensor, relu: bool = False) -> Tensor:
+        step = "relu" if relu else "none"
+        return _as_rows(_ONEDNN._convolution_pointwise(*self._operands(rows), step, [], None), rows)
+
+    def added_to(self, stream: Tensor, rows: Tensor) -> Tensor:
+        operands = _as_image(stream), *self._operands(rows)
+        image = _ONEDNN._convolution_pointwise_.binary(*operands, "add", None, None, [], None)
+        return _as_rows(image, rows)
+
+    def _operands(self, rows: Tensor) -> tuple[object, ...]:
+        image = _as_image(rows)
+        if not self.weight.is_mkldnn:
+            kernel = self.weight.contiguous()[:, None, None].permute(0, 3, 1, 2)
+            self.weight = _ONEDNN._reorder_convolution_weight(kernel, *_AS_PRODUCT, image.shape)
+        return image, self.weight, self.bias, *_AS_PRODUCT
+
+
 class Linear(nn.Linear):
-    _packed: Tensor | None = None
+    _packed: Packed | None = None
 
     def pack(self) -> None:
-        """Where that pays, keep the weight only in the order in which the kernel reads it."""
-        wide = self.in_features >= PACKED_FROM
-        if wide and suits_onednn(self.weight) and self.weight.dtype == torch.float32:
-            kernel = self.weight[:, None, None].permute(0, 3, 1, 2)
-            piece = 1, self.in_features, 1, PIECE_VALUES // self.in_features
-            self._packed = _ONEDNN._reorder_convolution_weight(kernel, *_AS_PRODUCT, piece)
+        if _suits_packing(self):
+            self._packed = Packed(self.weight, self.bias)
             del self.weight
 
     def forward(self, rows: Tensor, relu: bool = False) -> Tensor:
-        if self._packed is None:
-            product = super().forward(rows)
-            return product.relu_() if relu else product
-        operands = _as_image(rows), self._packed, self.bias, *_AS_PRODUCT
-        image = _ONEDNN._convolution_pointwise(*operands, "relu" if relu else "none", [], None)
-        return _as_rows(image, rows)
+        if self._packed:
+            return self._packed(rows, relu)
+        product = super().forward(rows)
+        return product.relu_() if relu else product
 
     def added_to(self, stream: Tensor, rows: Tensor) -> Tensor:
         """`stream + self(rows)`. In inference it may overwrite `stream`."""
-        if self._packed is None:
-            return stream + self.forward(rows)
-        operands = _as_image(stream), _as_image(rows), self._packed, self.bias, *_AS_PRODUCT
-        image = _ONEDNN._convolution_pointwise_.binary(*operands, "add", None, None, [], None)
-        return _as_rows(image, rows)
+        return self._packed.added_to(stream, rows) if self._packed else stream + self.forward(rows)
 
 
 class Mlp(nn.Module):
     def __init__(self, width: int, hidden: int, activation: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
-        self.lin1 = Linear(width, hidden)
-        self.lin2 = Linear(hidden, width)
+        self.lin1 = nn.Linear(width, hidden)
+        self.lin2 = nn.Linear(hidden, width)
         self.activation = activation
+        self._parts: list[tuple[Packed, Packed]] = []
+
+    def pack(self) -> None:
+        """As a sum of narrower MLPs."""
+        if _suits_packing(self.lin1):
+            for start in range(0, self.lin1.out_features, HIDDEN_A_PART):
+                part = slice(start, start + HIDDEN_A_PART)
+                first = Packed(self.lin1.weight[part], self.lin1.bias[part])
+                second = Packed(self.lin2.weight[:, part], None if start else self.lin2.bias)
+                self._parts.append((first, second))
+            del self.lin1, self.lin2
 
     def forward(self, stream: Tensor, rows: Tensor) -> Tensor:
-        """Its output for `rows`, added to `stream`."""
-        return self.lin2.added_to(stream, self.activation(self.lin1(rows)))
+        """`stream` plus the output for `rows`. It may overwrite `stream`, so they must differ."""
+        if not self._parts:
+            result: Tensor = stream + self.lin2(self.activation(self.lin1(rows)))
+            return result
+        for first, second in self._parts:
+            stream = second.added_to(stream, self.activation(first(rows)))
+        return stream

@@ -9,7 +9,7 @@ from clickvar_algorithm.promise.architecture import Architecture
 from clickvar_algorithm.promise.decoder import Decoder
 from clickvar_algorithm.promise.encoder import Encoder
 from clickvar_algorithm.promise.layers import Folding
-from clickvar_algorithm.promise.linear import Linear
+from clickvar_algorithm.promise.linear import Linear, Mlp
 from clickvar_algorithm.promise.prompt_encoder import PromptEncoder
 
 
@@ -55,6 +55,7 @@ class Network(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.Linear | nn.Conv3d):
                 module.to(device, dtype).to(memory_format=torch.channels_last_3d)
-            if isinstance(module, Linear):
+        for module in list(self.modules()):
+            if isinstance(module, Linear | Mlp):
                 module.pack()
         return self.to(device)

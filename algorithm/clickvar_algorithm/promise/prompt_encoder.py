@@ -48,7 +48,7 @@ class PromptLayer(nn.Module):
         tokens = torch.cat([self.global_query.expand(len(points), -1, -1), points], 1)
         tokens = self.norm2(tokens + self.norm1(self.self_attn(tokens, tokens)))
         summary, points = tokens[:, :GLOBAL_QUERIES], tokens[:, GLOBAL_QUERIES:]
-        summary = self.norm3(self.mlp(summary, summary))
+        summary = self.norm3(self.mlp(summary.clone(), summary))
         return self.norm4(image + self.cross_attn_image_to_token(image, summary)), points
 
 
