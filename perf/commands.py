@@ -3,15 +3,24 @@
 `harness` times those whose cost grows with the number of jobs, on a large run.
 """
 
+import hashlib
 import json
+import subprocess
+import sys
+import tarfile
 import tempfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 from tests.tiny_scans import write_dataset
 
+from clickvar.runtimes.images import built_in_image
 from clickvar_contract import Clicks
 from clickvar_contract.images import read_label
+from perf.promise import SEEDED_CHECKPOINT
 from perf.row import Row
 from perf.running import LOAD, timed
 from perf.scans import ball_label, write_case
@@ -49,6 +58,8 @@ def _on_data(data: Path) -> dict[str, float]:
         "export job": (run, *job, f"--out={data / 'job'}"),
         "submit": (_MODEL, *case, f"--board={data / 'board'}"),
         "board rebuild": (data / "board",),
+        "board list": (data / "board",),
+        "board withdraw": (data / "board", _MODEL),
         "grand-challenge challenge": (*case, f"--out={data / 'challenge'}"),
         "train --recipe tiny --epochs 1": (f"--data={data}", f"--out={data / 'training'}"),
     }
@@ -62,6 +73,7 @@ def _without_data(folder: Path) -> dict[str, float]:
     return _seconds(
         {
             "init": (folder / "model",),
+            "images": (_MODEL,),
             "validate": (_MODEL,),
             "data phantoms --cases 5": (folder / "phantoms",),
             "run --dry-run": (),
@@ -69,6 +81,31 @@ def _without_data(folder: Path) -> dict[str, float]:
             "grand-challenge algorithm": (_MODEL, f"--out={folder / 'algorithm'}"),
         }
     )
+
+
+def _paper(data: Path, folder: Path) -> dict[str, float]:
+    """One job in each mode of inference."""
+    built_in_image("promise")
+    weights = folder / "seeded.pth"
+    subprocess.run([sys.executable, SEEDED_CHECKPOINT, weights], check=True)
+    paths = f"--data={data}", f"--weights={weights}", f"--out={folder / 'paper'}"
+    return _seconds({"paper --cases 1 --seeds 1 --strategy whole-1": paths})
+
+
+def _fetch(scan: Path, folder: Path) -> dict[str, float]:
+    """From a mirror on this host, of an archive of 1 GB."""
+    archive = folder / "mirror.tar"
+    with tarfile.open(archive, "w") as tar:
+        tar.addfile(tarfile.TarInfo("Task10_Colon/dataset.json"))
+        for number in range(round(1e9 / scan.stat().st_size)):
+            tar.add(scan, f"Task10_Colon/imagesTr/{number}.nii.gz")
+    with archive.open("rb") as file:
+        md5 = hashlib.file_digest(file, "md5").hexdigest()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        mirror = f"--url=http://127.0.0.1:{server.server_port}/{archive.name}", f"--md5={md5}"
+        return _seconds({"data fetch": ("msd-colon", f"--out={folder / 'fetched'}", *mirror)})
 
 
 def measure(data: Path) -> list[Row]:
@@ -82,6 +119,8 @@ def measure(data: Path) -> list[Row]:
             for case in "case_0", "case_1":
                 write_case(data, folder / name, case, ball_label(700, radius_mm))
             found.append(_on_data(folder / name))
+        others |= _paper(folder / "small", folder)
+        others |= _fetch(folder / "huge/imagesTr/case_0.nii.gz", folder)
     small, speck, huge = found
     return [
         Row(
