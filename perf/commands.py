@@ -5,8 +5,6 @@
 
 import hashlib
 import json
-import subprocess
-import sys
 import tarfile
 import tempfile
 from functools import partial
@@ -20,7 +18,7 @@ from tests.tiny_scans import write_dataset
 from clickvar.runtimes.images import built_in_image
 from clickvar_contract import Clicks
 from clickvar_contract.images import read_label
-from perf.promise import SEEDED_CHECKPOINT
+from perf.promise import write_seeded_weights
 from perf.row import Row
 from perf.running import LOAD, timed
 from perf.scans import ball_label, write_case
@@ -86,8 +84,7 @@ def _without_data(folder: Path) -> dict[str, float]:
 def _paper(data: Path, folder: Path) -> dict[str, float]:
     """One job in each mode of inference."""
     built_in_image("promise")
-    weights = folder / "seeded.pth"
-    subprocess.run([sys.executable, SEEDED_CHECKPOINT, weights], check=True)
+    weights = write_seeded_weights(folder)
     paths = f"--data={data}", f"--weights={weights}", f"--out={folder / 'paper'}"
     return _seconds({"paper --cases 1 --seeds 1 --strategy whole-1": paths})
 

@@ -31,10 +31,16 @@ class Timing:
     peak_gb: float
 
 
+def write_seeded_weights(folder: Path) -> Path:
+    path = folder / "seeded.pth"
+    subprocess.run([sys.executable, SEEDED_CHECKPOINT, path], check=True)
+    return path
+
+
 def measure(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        subprocess.run([sys.executable, SEEDED_CHECKPOINT, folder / "seeded.pth"], check=True)
+        write_seeded_weights(folder)
         rows = [row for precision in TARGETS_OVER_FLOOR for row in cpu_rows(folder, precision)]
         return [*rows, *gpu_rows(folder), compact_row()]
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from clickvar_algorithm.promise.layers import suits_onednn
 
 PACKED_FROM = 384
-HIDDEN_A_PART = 1024  # a product over more inputs than this runs slower
+HIDDEN_A_PART = 1024  # an MLP of 3,072 runs a few percent faster in such parts than whole
 _ONEDNN = torch.ops.mkldnn
 _AS_PRODUCT = [0, 0], [1, 1], [1, 1], 1  # padding, stride, dilation, groups
 
