@@ -79,6 +79,7 @@ class Config(Settings):
     tolerance_mm: float = Field(5.0, ge=0, allow_inf_nan=False)
     hd95: bool = False
     within: float = Field(0.01, ge=0, le=1)
+    interval: Annotated[Literal["wilson", "t", "bootstrap"], AnyCase] = "wilson"
     out: Path = Path("runs/benchmark")
     runtime: Annotated[Literal["auto", "docker", "local", "apptainer"], AnyCase] = "auto"
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"

@@ -18,6 +18,9 @@ Strategies = Annotated[
 Seeds = Annotated[int | None, typer.Option(help="Click sets for each case and strategy.")]
 Preset = Annotated[str | None, typer.Option(metavar="demo|ci|paper")]
 Tolerance = Annotated[float | None, typer.Option(help="Of NSD. Default: 5.")]
+Interval = Annotated[
+    str | None, typer.Option(metavar="wilson|t|bootstrap", help="Of mean scores. Default: wilson.")
+]
 
 Weights = Annotated[Path | None, typer.Option(help="A file or folder, for a single model.")]
 Options = Annotated[

@@ -12,6 +12,7 @@ from clickvar.options import (
     Data,
     Device,
     DryRun,
+    Interval,
     Label,
     Memory,
     Options,
@@ -57,6 +58,7 @@ def run(
     within: Annotated[
         float | None, Option(help="Dice that a recommendation may give up. Default: 0.01.")
     ] = None,
+    interval: Interval = None,
     runtime: Runtime = None,
     device: Device = None,
     workers: Workers = None,
