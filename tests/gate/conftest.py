@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from clickvar.manifest import Manifest
-from clickvar.spreadsheet import write_csv
+from clickvar.runs import Run
 
 STRATEGIES = ["whole-1", "center-1", "boundary-1", "whole-5"]
 
@@ -18,12 +18,23 @@ def jobs():
         random.uniform(0.55, 0.75, (12, 1, 1)), random.uniform(0.02, 0.04, (12, 4, 1)), (12, 4, 20)
     ).ravel()
     frame = index.to_frame(index=False, name=["model", "case", "strategy", "seed"])
-    return frame.assign(status="ok", dice=dice, nsd=dice + 0.05)
+    retries = pd.array([0] * len(frame), "Int64")
+    return frame.assign(status="ok", dice=dice, nsd=dice + 0.05, retries=retries)
 
 
 @pytest.fixture
-def write_run(tmp_path):
-    """Write what the gate reads of a run's folder. `edit` may change the manifest."""
+def results(monkeypatch):
+    """What `Run.results` gives for a folder, in this process. Other folders are really read."""
+    frames, read = {}, Run.results
+    monkeypatch.setattr(
+        Run, "results", lambda run: frames[run.folder].copy() if run.folder in frames else read(run)
+    )
+    return frames
+
+
+@pytest.fixture
+def write_run(tmp_path, results):
+    """Make a run whose results are `jobs`. `edit` may change the manifest."""
 
     def write(name, jobs, edit=None):
         cases = {
@@ -56,10 +67,27 @@ def write_run(tmp_path):
         folder = tmp_path / name
         folder.mkdir(exist_ok=True)
         (folder / "run.json").write_text(manifest.model_dump_json())
-        write_csv(jobs, folder / "results.csv")
+        if manifest.finished:
+            results[folder] = jobs
         return folder
 
     return write
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run `clickvar` in this process, where `write_run`'s runs can be read."""
+    from clickvar.cli import main
+
+    def run(*arguments, status):
+        monkeypatch.setattr("sys.argv", ["clickvar", *map(str, arguments)])
+        monkeypatch.setattr("signal.signal", lambda *_: None)
+        with pytest.raises(SystemExit) as exit:
+            main()
+        assert exit.value.code == status
+        return capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture
@@ -72,10 +100,10 @@ def baseline(jobs, write_run, tmp_path):
 
 @pytest.fixture
 def checked(baseline, write_run):
-    """The verdict on a run of these jobs."""
+    """The result on a run of these jobs."""
     from clickvar.gate import check
-    from clickvar.gate.rules import Rules
+    from clickvar.gate.thresholds import Thresholds
 
-    return lambda jobs, edit=None, **rules: check(
-        write_run("second", jobs, edit), baseline, Rules(**rules)
+    return lambda jobs, edit=None, **thresholds: check(
+        write_run("second", jobs, edit), baseline, Thresholds(**thresholds)
     )

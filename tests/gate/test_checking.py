@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -14,22 +15,57 @@ def test_the_assertion_for_pytest(jobs, baseline, write_run):
         assert_no_regression(lower, baseline)
 
 
-def test_exit_statuses_and_files(jobs, write_run, clickvar, tmp_path):
+def test_exit_statuses_and_files(jobs, write_run, command, tmp_path):
     baseline, out = tmp_path / "new/baseline.json", tmp_path / "out"
 
     def check(run, *options, status):
         files = ["--json", out / "a.json", "--junit", out / "a.xml", "--markdown", out / "a.md"]
-        return clickvar("check", run, "--baseline", baseline, *files, *options, status=status)
+        return command("check", run, "--baseline", baseline, *files, *options, status=status)
 
-    assert check(write_run("first", jobs), "--update", status=0).stdout.startswith("PASS")
+    assert check(write_run("first", jobs), "--update", status=0).out.startswith("PASS")
     lower = write_run("lower", jobs.assign(dice=jobs["dice"] - 0.015))
-    assert check(lower, status=1).stdout.startswith("REGRESSION: 5 of 26")
+    assert check(lower, status=1).out.startswith("REGRESSION: 5 of 31")
     assert "REGRESSION" in (out / "a.md").read_text()
     refused = check(write_run("fewer", jobs.query("seed < 19")), status=2)
-    assert refused.stderr.count("\n") == 1
-    assert "seeds 19" in refused.stderr
+    assert refused.err.count("\n") == 1
+    assert "seeds 19" in refused.err
     assert json.loads((out / "a.json").read_text())["status"] == "incomparable"
     assert "seeds 19" in ElementTree.parse(out / "a.xml").find(".//error").text
+
+
+@pytest.fixture(scope="module")
+def check_with_fault(clickvar, tmp_path_factory):
+    """The failed findings of a real run of a model with that fault, against one without."""
+    folder = tmp_path_factory.mktemp("faults")
+    model = Path(__file__).parent / "models/collapsing.py"
+    run = ["run", "--model", model, "--data", write_dataset(folder / "data", count=8)]
+    run += ["--strategy", "whole-1", "--strategy", "center-1", "--strategy", "boundary-1"]
+    run += ["--strategy", "whole-5", "--seeds", 10, "--runtime", "local", "--audit", 0]
+    options = ["--baseline", folder / "baseline.json", "--json", folder / "check.json"]
+    clickvar(*run, "--out", folder / "sound")
+    clickvar("check", folder / "sound", *options, "--update")
+
+    def check(fault):
+        clickvar(*run, "--option", f"fault={fault}", "--out", folder / fault)
+        clickvar("check", folder / fault, *options, status=1)
+        findings = json.loads((folder / "check.json").read_text())["findings"]
+        return [each for each in findings if each["outcome"] == "fail"]
+
+    return check
+
+
+def test_a_model_that_finds_nothing_in_one_strategy_on_half_the_cases(check_with_fault):
+    (finding,) = check_with_fault("empty")
+    assert (finding["rule"], finding["strategy"]) == ("case", "whole-5")
+    falls = {move["case"]: move["run"] for move in finding["cases"]}
+    assert falls == dict.fromkeys(["case_0", "case_1", "case_2", "case_4"], 0)
+
+
+def test_a_model_that_now_crashes_on_a_few_jobs(check_with_fault):
+    (finding,) = check_with_fault("crash")
+    assert finding["rule"] == "status"
+    assert 0 < finding["run"] == len(finding["jobs"]) < 8
+    assert {job["strategy"] for job in finding["jobs"]} == {"whole-5"}
 
 
 @pytest.mark.docker

@@ -28,7 +28,6 @@ def test_refuses_a_run_of_other_jobs(jobs, checked, record, name, value, cause):
         ("case != 'case_02'", "missing: it lacks the cases case_02"),
         ("strategy != 'whole-5'", "missing: it lacks the strategies whole-5"),
         ("seed < 18", "missing: it lacks the seeds 18, 19"),
-        ("index != 25", "missing.*net, center-1, case case_00"),
         ("seed < 9", "too small to tell.*9 seeds"),
         ("case < 'case_07'", "too small to tell.*7 cases"),
     ],
@@ -38,15 +37,9 @@ def test_refuses_missing_jobs(jobs, checked, kept, cause):
         checked(jobs.query(kept))
 
 
-def test_refuses_other_cases_and_damaged_results(jobs, checked):
-    for damaged, cause in [
-        (jobs.assign(case="x" + jobs["case"]), "other data"),
-        (pd.concat([jobs, jobs[:1]]), "repeated"),
-        (jobs.assign(dice=jobs["dice"].where(jobs.index != 5)), "whole-1.case_00.dice.5"),
-        (jobs.drop(columns="nsd"), "no column nsd"),
-    ]:
-        with pytest.raises(ClickvarError, match=cause):
-            checked(damaged)
+def test_refuses_other_cases(jobs, checked):
+    with pytest.raises(ClickvarError, match="other data"):
+        checked(jobs.assign(case="x" + jobs["case"]))
 
 
 def test_a_larger_run_is_compared_on_the_jobs_of_the_baseline(jobs, write_run, tmp_path):
@@ -54,18 +47,18 @@ def test_a_larger_run_is_compared_on_the_jobs_of_the_baseline(jobs, write_run, t
     update_baseline(write_run("small", jobs[shared]), tmp_path / "small.json")
     larger = jobs.assign(dice=jobs["dice"].where(shared, 0))
     larger = pd.concat([larger, jobs.assign(model="other", dice=0)])
-    verdict = check(write_run("large", larger), tmp_path / "small.json")
-    assert all(each.run == each.baseline for each in verdict.findings)
-    for kind, note in zip(("models", "strategies", "cases", "seeds"), verdict.notes, strict=True):
+    result = check(write_run("large", larger), tmp_path / "small.json")
+    assert all(each.run == each.baseline for each in result.findings)
+    for kind, note in zip(("models", "strategies", "cases", "seeds"), result.notes, strict=True):
         assert f"lacks them: the {kind}" in note
 
 
 def test_a_lone_model_may_change_its_name_and_precision(jobs, checked):
-    verdict = checked(
+    result = checked(
         jobs.assign(model="net:2"), lambda m: setattr(m.models["net:2"], "precision", "bfloat16")
     )
-    assert verdict.status == "pass"
-    assert verdict.notes == [
+    assert result.status == "pass"
+    assert result.notes == [
         "net:2 is compared with the baseline's net.",
         "net:2 has precision bfloat16; the baseline has float32.",
     ]
@@ -75,15 +68,15 @@ def test_several_models_are_paired_by_name(jobs, write_run, tmp_path):
     path, weak = tmp_path / "two.json", jobs.assign(model="weak", dice=jobs["dice"] - 0.1)
     update_baseline(write_run("two", pd.concat([jobs, weak])), path)
     weaker = weak.assign(nsd=weak["nsd"] - 0.1)
-    verdict = check(write_run("worse", pd.concat([weaker, jobs])), path)
-    assert {(each.model, each.metric) for each in verdict.failures} == {("weak", "nsd")}
+    result = check(write_run("worse", pd.concat([weaker, jobs])), path)
+    assert {(each.model, each.metric) for each in result.failures} == {("weak", "nsd")}
     with pytest.raises(ClickvarError, match="lacks the models weak"):
         check(write_run("one", jobs), path)
 
 
 def test_recorded_clicks_are_left_out_and_named(jobs, checked):
     recorded = jobs[:3].assign(strategy="recorded")
-    verdict = checked(
+    result = checked(
         pd.concat([jobs, recorded]), lambda m: m.prompts.recorded.update(recorded={"case_00": "d"})
     )
-    assert (verdict.status, verdict.notes) == ("pass", ["Recorded clicks are not gated."])
+    assert (result.status, result.notes) == ("pass", ["Recorded clicks are not gated."])

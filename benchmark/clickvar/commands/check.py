@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 if TYPE_CHECKING:
-    from clickvar.gate.verdict import Verdict
+    from clickvar.gate.result import GateResult
 
 app = typer.Typer()
 
@@ -36,7 +36,11 @@ def check(
         ),
     ] = None,
     alpha: Annotated[
-        float | None, Option(help="Chance of a false alarm, over all tests. Default: 0.02.")
+        float | None,
+        Option(
+            help="Chance of a false alarm: over all figures, and again "
+            "over all single cases. Default: 0.02."
+        ),
     ] = None,
     json: Annotated[Path | None, Option(help="Also write the verdict to this file.")] = None,
     junit: Annotated[Path | None, Option(help="The same, as JUnit XML.")] = None,
@@ -45,8 +49,8 @@ def check(
     """Compare a run with a baseline. Exit 1 on a regression, 2 if they cannot be compared."""
     from clickvar import gate
     from clickvar.console import say
-    from clickvar.gate.rules import DEFAULT_ALPHA, Rules, parse_values
-    from clickvar.gate.verdict import Verdict
+    from clickvar.gate.result import GateResult
+    from clickvar.gate.thresholds import DEFAULT_ALPHA, Thresholds, parse_values
     from clickvar_contract import ClickvarError
 
     files = {"json": json, "junit": junit, "markdown": markdown}
@@ -54,7 +58,7 @@ def check(
         if path and path.resolve() == baseline.resolve():
             raise ClickvarError(f"--{form} would overwrite the baseline {baseline}")
     try:
-        rules = Rules(
+        thresholds = Thresholds(
             parse_values("--margin", margins),
             parse_values("--limit", limits),
             DEFAULT_ALPHA if alpha is None else alpha,
@@ -62,17 +66,17 @@ def check(
         if update:
             gate.update_baseline(run, baseline)
             say(f"Wrote the baseline {baseline}.")
-        verdict = gate.check(run, baseline, rules)
+        result = gate.check(run, baseline, thresholds)
     except ClickvarError as error:
-        _write(Verdict(reason=str(error)), files)  # or an earlier pass would stay in the files
+        _write(GateResult(reason=str(error)), files)  # or an earlier pass would stay in the files
         raise
-    _write(verdict, files)
-    print(verdict.text(), end="")
-    raise typer.Exit(1 if verdict.failures else 0)
+    _write(result, files)
+    print(result.text(), end="")
+    raise typer.Exit(1 if result.failures else 0)
 
 
-def _write(verdict: "Verdict", files: dict[str, Path | None]) -> None:
+def _write(result: "GateResult", files: dict[str, Path | None]) -> None:
     for form, path in files.items():
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(getattr(verdict, form)(), encoding="utf-8")
+            path.write_text(getattr(result, form)(), encoding="utf-8")

@@ -4,23 +4,24 @@ import json
 import re
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
 from clickvar.formats import read_versioned
-from clickvar.runs import RESULTS_FILE, Run
+from clickvar.runs import Run
 from clickvar.settings import validated
 from clickvar_contract import ClickvarError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FEWEST_CASES = 8
 FEWEST_SEEDS = 10
 DECIMALS = 6
 JOB_COLUMNS = ["model", "strategy", "case", "seed"]
 
 Score = Annotated[float, Field(ge=0, le=1)]
+_SCORES_OR_FAILURES = re.compile(r'\[\n[-+.,\de\s]+\]|\{\n(\s+"\d+": ".*",?\n)+\s*\}')
 
 
 class CaseDigests(BaseModel):
@@ -29,8 +30,12 @@ class CaseDigests(BaseModel):
 
 
 class Seeds(BaseModel):
-    """Scores in the order of the seeds. A failed job has 0."""
+    """Scores in the order of the seeds. A failed job has 0.
 
+    `failed` has the status of each seed whose job was not ok. Format 1 lacks it.
+    """
+
+    failed: dict[int, str] | None = None
     dice: list[Score]
     nsd: list[Score]
 
@@ -65,6 +70,7 @@ class Baseline(BaseModel):
                 f"too small to tell: it has {len(self.cases)} cases and {self.seeds} seeds, "
                 f"and the gate needs {FEWEST_CASES} cases and {FEWEST_SEEDS} seeds"
             )
+        seeds = range(self.seeds)
         for model, strategy, case in product(self.models, self.strategies, self.cases):
             found = self.models[model].scores.get(strategy, {}).get(case)
             if not (found and len(found.dice) == len(found.nsd) == self.seeds):
@@ -72,7 +78,16 @@ class Baseline(BaseModel):
                     f"jobs are missing or repeated: expected {self.seeds} scores "
                     f"for {model}, {strategy}, case {case}"
                 )
+            if self.has_status and (found.failed is None or found.failed.keys() - set(seeds)):
+                raise ValueError(
+                    f"expected `failed` with seeds from 0 to {self.seeds - 1} "
+                    f"for {model}, {strategy}, case {case}, got {found.failed}"
+                )
         return self
+
+    @property
+    def has_status(self) -> bool:
+        return self.format_version >= 2
 
     @classmethod
     def from_run(cls, run: Run) -> Self:
@@ -121,9 +136,7 @@ class Baseline(BaseModel):
     def write(self, path: Path) -> None:
         text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
         # The seeds of a case go on one line, so that a diff shows which cases moved.
-        text = re.sub(
-            r"\[\n([-+.,\de\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text
-        )
+        text = _SCORES_OR_FAILURES.sub(_on_one_line, text)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.draft")
         try:
@@ -133,26 +146,28 @@ class Baseline(BaseModel):
             draft.unlink(missing_ok=True)
 
     def jobs(self) -> pd.DataFrame:
-        """One row a job: `JOB_COLUMNS`, `dice` and `nsd`."""
+        """One row a job: `JOB_COLUMNS`, `dice`, `nsd` and `status`, which format 1 leaves NA."""
         rows = []
         for model, strategy, case in product(self.models, self.strategies, self.cases):
             seeds = self.models[model].scores[strategy][case]
             for seed, scores in enumerate(zip(seeds.dice, seeds.nsd, strict=True)):
-                rows.append((model, strategy, case, seed, *scores))
-        return pd.DataFrame(rows, columns=[*JOB_COLUMNS, "dice", "nsd"])
+                status = (seeds.failed or {}).get(seed, "ok") if self.has_status else None
+                rows.append((model, strategy, case, seed, *scores, status))
+        return pd.DataFrame(rows, columns=[*JOB_COLUMNS, "dice", "nsd", "status"])
 
 
-def _scores(run: Run) -> dict[tuple[str, str], dict[str, dict[str, list[float]]]]:
-    """By model and strategy, then by case. A case that lacks or repeats a seed is left out."""
-    results, seeds = run.results(), list(range(run.manifest.prompts.seeds))
-    if lacking := [name for name in (*JOB_COLUMNS, "status", "dice", "nsd") if name not in results]:
-        raise ClickvarError(f"{run.folder / RESULTS_FILE} has no column {lacking[0]}")
-    for metric in ("dice", "nsd"):
-        numbers = pd.to_numeric(results[metric], errors="coerce").round(DECIMALS)
-        results[metric] = numbers.where(results["status"] == "ok", 0.0)
-    found: dict[tuple[str, str], dict[str, dict[str, list[float]]]] = {}
-    for (model, strategy, case), jobs in results.sort_values("seed").groupby(JOB_COLUMNS[:3]):
-        if jobs["seed"].tolist() == seeds:
-            scores = {metric: jobs[metric].tolist() for metric in ("dice", "nsd")}
-            found.setdefault((str(model), str(strategy)), {})[str(case)] = scores
+def _on_one_line(found: re.Match[str]) -> str:
+    return found[0][0] + " ".join(found[0][1:-1].split()) + found[0][-1]
+
+
+def _scores(run: Run) -> dict[tuple[str, str], dict[str, dict[str, Any]]]:
+    """The fields of `Seeds`, by model and strategy, then by case."""
+    found: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
+    for (model, strategy, case), jobs in run.results().sort_values("seed").groupby(JOB_COLUMNS[:3]):
+        statuses = zip(jobs["seed"].tolist(), jobs["status"].tolist(), strict=True)
+        found.setdefault((str(model), str(strategy)), {})[str(case)] = {
+            "failed": {seed: status for seed, status in statuses if status != "ok"},
+            "dice": jobs["dice"].round(DECIMALS).tolist(),
+            "nsd": jobs["nsd"].round(DECIMALS).tolist(),
+        }
     return found

@@ -6,8 +6,9 @@ from pathlib import Path
 from clickvar.gate.baseline import Baseline
 from clickvar.gate.findings import judge
 from clickvar.gate.pairing import differences, pair
-from clickvar.gate.rules import DEFAULT_ALPHA, Rules
-from clickvar.gate.verdict import Verdict
+from clickvar.gate.result import GateResult
+from clickvar.gate.retries import retried_jobs
+from clickvar.gate.thresholds import DEFAULT_ALPHA, Thresholds
 from clickvar.runs import Run
 
 
@@ -16,11 +17,13 @@ def update_baseline(run: Path | str, baseline: Path | str) -> None:
     Baseline.from_run(Run.open(run)).write(Path(baseline))
 
 
-def check(run: Path | str, baseline: Path | str, rules: Rules | None = None) -> Verdict:
+def check(
+    run: Path | str, baseline: Path | str, thresholds: Thresholds | None = None
+) -> GateResult:
     """Raises `ClickvarError` if the two cannot be compared."""
     opened = Run.open(run)
     new, old = Baseline.from_run(opened), Baseline.read(Path(baseline))
-    findings = judge(pair(old, new), rules or Rules())
+    findings = judge(pair(old, new), thresholds or Thresholds())
     notes = differences(old, new)
     notes += [
         f"{name}: {model.note}" for name, model in opened.manifest.models.items() if model.note
@@ -28,7 +31,8 @@ def check(run: Path | str, baseline: Path | str, rules: Rules | None = None) -> 
     if opened.manifest.prompts.recorded:
         notes.append("Recorded clicks are not gated.")
     kind = "synthetic cases" if old.synthetic else "cases"
-    return Verdict(f"on {len(old.cases)} {kind} of {old.data}, {old.seeds} seeds", findings, notes)
+    scope = f"on {len(old.cases)} {kind} of {old.data}, {old.seeds} seeds"
+    return GateResult(scope, findings, notes, retried=retried_jobs(opened.results()))
 
 
 def assert_no_regression(
@@ -41,6 +45,6 @@ def assert_no_regression(
 ) -> None:
     """For pytest: an `AssertionError` whose message names what moved, or `check`'s error."""
     __tracebackhide__ = True
-    verdict = check(run, baseline, Rules(margins or {}, limits or {}, alpha))
-    if verdict.failures:
-        raise AssertionError(verdict.text())
+    result = check(run, baseline, Thresholds(margins or {}, limits or {}, alpha))
+    if result.failures:
+        raise AssertionError(result.text())

@@ -1,15 +1,16 @@
-"""The gate's three rules: margin and test, one case's collapse, and absolute limits."""
+"""The gate's four rules: margin and test, one case's collapse, newly failed jobs, and limits."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from clickvar.gate.baseline import DECIMALS
-from clickvar.gate.pairing import Paired
-from clickvar.gate.rules import CASE_DICE, FIGURES, WORSE, Rules
+from clickvar.gate.collapses import collapse_p
+from clickvar.gate.pairing import BrokenJob, Paired
 from clickvar.gate.sign_flips import ROUNDING, regression_p, smallest_p
+from clickvar.gate.thresholds import CASE_DICE, FIGURES, WORSE, Thresholds
 from clickvar.statistics.cases import OVERALL
 from clickvar.suggestions import did_you_mean
 from clickvar_contract import ClickvarError
@@ -30,9 +31,10 @@ class Finding:
     """One check. "inconclusive" is worse by more than the margin, but perhaps by chance.
 
     `bound` is the rule's margin or limit. `cases` are those beyond it, worst first.
+    The rule "status" counts the jobs that were ok and now fail, and lists them in `jobs`.
     """
 
-    rule: Literal["margin", "case", "limit"]
+    rule: Literal["margin", "case", "status", "limit"]
     model: str
     strategy: str
     metric: str
@@ -42,26 +44,36 @@ class Finding:
     bound: float
     p: float | None
     cases: list[Move]
+    jobs: list[BrokenJob] = field(default_factory=list)
 
 
-def judge(paired: Paired, rules: Rules) -> list[Finding]:
-    if rules.alpha < (least := smallest_p(len(paired.cases))):
-        raise ClickvarError(
-            f"too small to tell: alpha is {rules.alpha:g}, and {len(paired.cases)} cases "
-            f"give no p below {least:.2g}"
-        )
-    return [*_margins(paired, rules), *_collapses(paired, rules), *_limits(paired, rules)]
+def judge(paired: Paired, thresholds: Thresholds) -> list[Finding]:
+    for noun, count in {"cases": len(paired.cases), "seeds": paired.falls.shape[-1]}.items():
+        if thresholds.alpha < (least := smallest_p(count)):
+            raise ClickvarError(
+                f"too small to tell: alpha is {thresholds.alpha:g}, and {count} {noun} "
+                f"give no p below {least:.2g}"
+            )
+    return [
+        *_margins(paired, thresholds),
+        *_collapses(paired, thresholds),
+        *_statuses(paired),
+        *_limits(paired, thresholds),
+    ]
 
 
-def _margins(paired: Paired, rules: Rules) -> Iterator[Finding]:
+def _margins(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
     before, after = paired.before.mean(axis=0), paired.after.mean(axis=0)
-    margins, p = rules.margins_at(before), regression_p(paired.before, paired.after, rules)
+    margins, p = (
+        thresholds.margins_at(before),
+        regression_p(paired.before, paired.after, thresholds),
+    )
     is_beyond = (after - before) * WORSE > margins + ROUNDING
     worsening = (paired.after - paired.before) * WORSE
-    excess = worsening - rules.margins_at(paired.before) - ROUNDING
+    excess = worsening - thresholds.margins_at(paired.before) - ROUNDING
     for group, figure in np.ndindex(before.shape):
         at = group, figure
-        outcome: Outcome = "fail" if p[at] <= rules.alpha else "inconclusive"
+        outcome: Outcome = "fail" if p[at] <= thresholds.alpha else "inconclusive"
         yield Finding(
             "margin",
             *paired.groups[group],
@@ -75,23 +87,51 @@ def _margins(paired: Paired, rules: Rules) -> Iterator[Finding]:
         )
 
 
-def _collapses(paired: Paired, rules: Rules) -> Iterator[Finding]:
-    """The figures are those of the case that fell most."""
-    margin = rules.margin(CASE_DICE)
+def _collapses(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
+    """The figures are those of the case that fell most, among those that fail if any does."""
+    margin = thresholds.margin(CASE_DICE)
+    all_p = collapse_p(paired.falls, margin)
     for group, (model, strategy) in enumerate(paired.groups):
-        if strategy == OVERALL:
-            before, after = paired.before[:, group, _DICE], paired.after[:, group, _DICE]
-            falls = before - after
-            # A fall of just the margin counts, whichever way the stored scores were rounded.
-            counts = falls >= max(margin - 10**-DECIMALS, ROUNDING)
-            cases = _moves(paired, (group, _DICE), (falls * counts).tolist())
-            outcome: Outcome = "fail" if cases else "pass"
-            worst = before[falls.argmax()], after[falls.argmax()]
-            yield Finding("case", model, strategy, "dice", outcome, *worst, margin, None, cases)
+        falls, p = paired.falls[:, group].mean(axis=-1), all_p[:, group]
+        is_beyond, fails = ~np.isnan(p), p <= thresholds.alpha
+        worst = int(np.where(fails | ~fails.any(), falls, -np.inf).argmax())
+        yield Finding(
+            "case",
+            model,
+            strategy,
+            metric="dice",
+            outcome="fail" if fails.any() else "inconclusive" if is_beyond.any() else "pass",
+            baseline=paired.before[worst, group, _DICE],
+            run=paired.after[worst, group, _DICE],
+            bound=margin,
+            p=float(p[worst]) if is_beyond[worst] else None,
+            cases=_moves(paired, (group, _DICE), (falls * is_beyond).tolist()),
+        )
 
 
-def _limits(paired: Paired, rules: Rules) -> Iterator[Finding]:
-    for key, limit in rules.limits.items():
+def _statuses(paired: Paired) -> Iterator[Finding]:
+    if paired.broken is None:
+        return
+    for model in dict(paired.groups):
+        jobs = [job for job in paired.broken if job.model == model]
+        counts = Counter(job.case for job in jobs)
+        yield Finding(
+            "status",
+            model,
+            OVERALL,
+            metric="newly_failed_jobs",
+            outcome="fail" if jobs else "pass",
+            baseline=0,
+            run=len(jobs),
+            bound=0,
+            p=None,
+            cases=[Move(case, 0, count) for case, count in counts.most_common()],
+            jobs=jobs,
+        )
+
+
+def _limits(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
+    for key, limit in thresholds.limits.items():
         strategy, _, metric = key.rpartition(":")
         strategy, figure = strategy or OVERALL, list(FIGURES).index(metric)
         groups = [group for group, (_, name) in enumerate(paired.groups) if name == strategy]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from clickvar.gate.baseline import JOB_COLUMNS, Baseline
-from clickvar.gate.rules import FIGURES, Floats
+from clickvar.gate.thresholds import FIGURES, Floats
 from clickvar.statistics.cases import CASE_KEYS, OVERALL, per_case, with_overall
 from clickvar_contract import ClickvarError
 from clickvar_contract.wording import listed
@@ -15,13 +15,30 @@ Group = tuple[str, str]
 
 
 @dataclass(frozen=True)
+class BrokenJob:
+    """It was ok in the baseline, and has this `status` in the run."""
+
+    model: str
+    strategy: str
+    case: str
+    seed: int
+    status: str
+
+
+@dataclass(frozen=True)
 class Paired:
-    """`before` and `after` have the axes (case, group, figure)."""
+    """`before` and `after` have the axes (case, group, figure).
+
+    `falls` is the baseline's Dice less the run's, with the axes (case, group, seed). `broken` is
+    None if the baseline has no status.
+    """
 
     cases: list[str]
     groups: list[Group]
     before: Floats
     after: Floats
+    falls: Floats
+    broken: list[BrokenJob] | None
 
 
 def pair(baseline: Baseline, run: Baseline) -> Paired:
@@ -35,7 +52,14 @@ def pair(baseline: Baseline, run: Baseline) -> Paired:
     strategies = [OVERALL, *baseline.strategies]
     groups = [(model, strategy) for model in names.values() for strategy in strategies]
     cases = list(baseline.cases)
-    return Paired(cases, groups, figures(before, cases, groups), figures(after, cases, groups))
+    return Paired(
+        cases,
+        groups,
+        figures(before, cases, groups),
+        figures(after, cases, groups),
+        _dice(before, cases, groups) - _dice(after, cases, groups),
+        _broken(before, after) if baseline.has_status else None,
+    )
 
 
 def figures(jobs: pd.DataFrame, cases: list[str], groups: list[Group]) -> Floats:
@@ -46,9 +70,28 @@ def figures(jobs: pd.DataFrame, cases: list[str], groups: list[Group]) -> Floats
     return chosen.to_numpy(float).reshape(len(cases), len(groups), len(FIGURES))
 
 
+def _dice(jobs: pd.DataFrame, cases: list[str], groups: list[Group]) -> Floats:
+    """With the axes (case, group, seed). "overall" is a seed's mean over the strategies."""
+    both = pd.concat([jobs, jobs.assign(strategy=OVERALL)])
+    table = both.pivot_table("dice", index=CASE_KEYS, columns="seed", aggfunc="mean")
+    rows = pd.MultiIndex.from_tuples([(*group, case) for case in cases for group in groups])
+    return table.loc[rows].to_numpy(float).reshape(len(cases), len(groups), -1)
+
+
+def _broken(before: pd.DataFrame, after: pd.DataFrame) -> list[BrokenJob]:
+    was_ok = before.loc[before["status"] == "ok", JOB_COLUMNS]
+    jobs = was_ok.merge(after[after["status"] != "ok"])[[*JOB_COLUMNS, "status"]]
+    return [BrokenJob(*job) for job in jobs.itertuples(index=False)]
+
+
 def differences(baseline: Baseline, run: Baseline) -> list[str]:
     """What a reader of the verdict should know, though it does not prevent the comparison."""
     notes, names = [], _names_in_run(baseline, run)
+    if not baseline.has_status:
+        notes.append(
+            "The baseline has format 1, which keeps no job's status, so the check for jobs that "
+            "now fail is skipped. `clickvar check --update` writes format 2."
+        )
     for old, new in names.items():
         if old != new:
             notes.append(f"{new} is compared with the baseline's {old}.")

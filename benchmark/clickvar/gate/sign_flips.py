@@ -12,24 +12,24 @@ from functools import lru_cache
 
 import numpy as np
 
-from clickvar.gate.rules import FIGURES, SD, WORSE, Floats, Rules
+from clickvar.gate.thresholds import FIGURES, SD, WORSE, Floats, Thresholds
 
 ROUNDING = 1e-9
-_MOST_CASES_EXACT = 14
+_MOST_PAIRS_EXACT = 14
 _SD_FLOOR = 0.005  # SDs well under this are too small for their ratio to mean anything
 
 
-def regression_p(before: Floats, after: Floats, rules: Rules) -> Floats:
+def regression_p(before: Floats, after: Floats, thresholds: Thresholds) -> Floats:
     """Adjusted p-values with the axes (group, figure), from values with (case, group, figure).
 
     A figure that worsened by no more than its margin cannot fail. Its p is 1, and it takes no power
     from the others, since the same holds for it in each swap.
     """
-    swaps = _swaps(len(before))
+    swaps = swap_patterns(len(before))
     change = after - before
     swapped_change = np.tensordot(swaps, change, 1) / len(before)
     swapped_baseline = ((before + after).mean(axis=0) - swapped_change) / 2
-    is_beyond = swapped_change * WORSE > rules.margins_at(swapped_baseline) + ROUNDING
+    is_beyond = swapped_change * WORSE > thresholds.margins_at(swapped_baseline) + ROUNDING
 
     # SDs differ tenfold between cases and change by factors, so their change is taken as a share.
     is_sd = np.array([name == SD for name in FIGURES])
@@ -40,8 +40,8 @@ def regression_p(before: Floats, after: Floats, rules: Rules) -> Floats:
     return _step_down(strength.reshape(len(swaps), -1)).reshape(before.shape[1:])
 
 
-def smallest_p(cases: int) -> float:
-    return 1 / len(_swaps(cases))
+def smallest_p(pairs: int) -> float:
+    return 1 / len(swap_patterns(pairs))
 
 
 def _step_down(strength: Floats) -> Floats:
@@ -55,12 +55,12 @@ def _step_down(strength: Floats) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _swaps(cases: int) -> Floats:
+def swap_patterns(pairs: int) -> Floats:
     """Rows of 1 and -1: every pattern, or a fixed sample of them. The first row swaps nothing."""
-    if cases <= _MOST_CASES_EXACT:
-        swapped = np.arange(2**cases)[:, None] >> np.arange(cases) & 1
+    if pairs <= _MOST_PAIRS_EXACT:
+        swapped = np.arange(2**pairs)[:, None] >> np.arange(pairs) & 1
     else:
         # RandomState's stream is frozen, so a verdict does not depend on NumPy's version.
-        swapped = np.random.RandomState(0).randint(2, size=(2**_MOST_CASES_EXACT, cases))
+        swapped = np.random.RandomState(0).randint(2, size=(2**_MOST_PAIRS_EXACT, pairs))
         swapped[0] = 0
     return np.asarray(1.0 - 2 * swapped)

@@ -7,24 +7,27 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import pandas as pd
 
 from clickvar.gate.findings import Finding, Move
-from clickvar.gate.rules import FIGURES
+from clickvar.gate.pairing import BrokenJob
+from clickvar.gate.retries import RetriedJob
+from clickvar.gate.thresholds import FIGURES
 from clickvar.report.table import Table, markdown_text
-from clickvar.report.wording import one_line, p_value, score, signed
+from clickvar.report.wording import counted, one_line, p_value, score, signed
 from clickvar_contract.wording import listed
 
 FORMAT_VERSION = 1
 _MOST_LISTED = 30
-_MOST_CASES_LISTED = 4
+_MOST_DETAILS = 4
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateResult:
     """`scope` says what was compared. With a `reason`, nothing could be."""
 
     scope: str = ""
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     reason: str | None = None
+    retried: list[RetriedJob] = field(default_factory=list)
 
     @property
     def failures(self) -> list[Finding]:
@@ -56,7 +59,7 @@ class Verdict:
 
     def junit(self) -> str:
         counts = {
-            "tests": str(len(self.findings) or 1),
+            "tests": str((len(self.findings) or 1) + bool(self.retried)),
             "failures": str(len(self.failures)),
             "errors": str(int(bool(self.reason))),
         }
@@ -68,11 +71,17 @@ class Verdict:
         for finding in self.findings:
             name = f"{finding.strategy} {finding.metric} {finding.rule}"
             test = SubElement(suite, "testcase", classname=one_line(finding.model), name=name)
-            details = "\n".join([_sentence(finding), *map(_moved, finding.cases)])
+            details = "\n".join([_sentence(finding), *_details(finding)])
             if finding.outcome == "fail":
                 SubElement(test, "failure", message=_sentence(finding)).text = details
             else:
                 SubElement(test, "system-out").text = details
+        if self.retried:
+            name = self._retries_title  # CI services show a passed test's name, and little else
+            test = SubElement(suite, "testcase", classname="clickvar", name=name)
+            SubElement(test, "system-out").text = "\n".join(map(_retried, self.retried))
+        if self.notes:
+            SubElement(suite, "system-out").text = "\n".join(map(one_line, self.notes))
         indent(root)
         return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
 
@@ -86,18 +95,21 @@ class Verdict:
         }
         return one_line(headlines[self.status])
 
+    @property
+    def _retries_title(self) -> str:
+        return f"{counted(len(self.retried), 'job')} succeeded only after a retry"
+
     def _remarks(self) -> list[tuple[str, list[str]]]:
         titles = {"fail": "Failed", "inconclusive": "Beyond the margin, but perhaps by chance"}
-        remarks = []
+        remarks = {}
         for outcome, title in titles.items():
             chosen = [finding for finding in self.findings if finding.outcome == outcome]
             chosen.sort(key=lambda finding: finding.rule == "margin")
-            lines = [f"{_sentence(each)} {_worst_cases(each)}" for each in chosen[:_MOST_LISTED]]
-            if rest := chosen[_MOST_LISTED:]:
-                lines.append(f"{len(rest)} more; --json lists them.")
-            if lines:
-                remarks.append((title, lines))
-        return remarks
+            remarks[title] = [f"{_sentence(each)} {_first_details(each)}" for each in chosen]
+        sections = [(title, _cut(lines, _MOST_LISTED)) for title, lines in remarks.items()]
+        retried = _cut([*map(_retried, self.retried)], _MOST_DETAILS)
+        sections.append((self._retries_title, retried))
+        return [(title, lines) for title, lines in sections if lines]
 
     def _tables(self) -> list[Table]:
         cells: dict[str, dict[str, dict[str, str]]] = {}
@@ -113,20 +125,41 @@ class Verdict:
         return [Table(model, caption, frame, frame, []) for model, frame in frames.items()]
 
 
+def _cut(lines: list[str], most: int) -> list[str]:
+    rest = len(lines) - most
+    return [*lines[:most], f"{rest:,} more; --json lists them."] if rest > 0 else lines
+
+
 def _sentence(finding: Finding) -> str:
+    if finding.rule == "status":
+        jobs = counted(len(finding.jobs), "job")
+        return one_line(f"{finding.model}: {jobs} that ran in the baseline failed in this run.")
     figure, bound = FIGURES[finding.metric], f"{finding.bound:.3g}"
     change = _change(finding.baseline, finding.run)
     test = "" if finding.p is None else f"; adjusted p {p_value(finding.p)}"
     sentences = {
         "margin": f"{figure} {change}; margin {bound}{test}",
-        "case": f"one case's {figure} {change}; a fall of {bound} fails",
+        "case": f"one case's {figure} {change}; margin {bound}{test}",
         "limit": f"{figure} {change}; limit {bound}",
     }
     return one_line(f"{finding.model}, {finding.strategy}: {sentences[finding.rule]}.")
 
 
-def _worst_cases(finding: Finding) -> str:
-    return f"Cases: {listed([*map(_moved, finding.cases)], _MOST_CASES_LISTED)}."
+def _details(finding: Finding) -> list[str]:
+    return [*map(_broken, finding.jobs)] or [*map(_moved, finding.cases)]
+
+
+def _first_details(finding: Finding) -> str:
+    return f"{'Jobs' if finding.jobs else 'Cases'}: {listed(_details(finding), _MOST_DETAILS)}."
+
+
+def _broken(job: BrokenJob) -> str:
+    return one_line(f"{job.case} {job.strategy} seed {job.seed} ({job.status})")
+
+
+def _retried(job: RetriedJob) -> str:
+    attempts = counted(job.retries, "failed attempt")
+    return one_line(f"{job.model}: {job.case} {job.strategy} seed {job.seed} ({attempts})")
 
 
 def _moved(move: Move) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from clickvar.gate.rules import Rules, parse_values
+from clickvar.gate.thresholds import Thresholds, parse_values
 from clickvar_contract import ClickvarError
 
 
@@ -23,4 +23,4 @@ def test_reads_values_as_people_type_them():
 )
 def test_refuses_a_margin_that_would_not_do_what_it_says(typed, cause):
     with pytest.raises(ClickvarError, match=cause):
-        Rules(parse_values("--margin", [typed]))
+        Thresholds(parse_values("--margin", [typed]))

@@ -38,7 +38,7 @@ DEFAULT_ALPHA = 0.02
 
 
 @dataclass(frozen=True)
-class Rules:
+class Thresholds:
     """`margins` overrides `DEFAULT_MARGINS`. A limit's key is FIGURE or STRATEGY:FIGURE."""
 
     margins: Mapping[str, float] = field(default_factory=dict)
