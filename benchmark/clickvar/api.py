@@ -16,9 +16,17 @@ def benchmark(config: Path | str | None = None, **options: Any) -> Study:
     """Do what `clickvar run` does. The options are the keys of a config file."""
     settings = make_config(Path(config) if config else None, **options)
     run_benchmark(settings)
-    return load(settings.out, within=settings.within)
+    return load(settings.out, within=settings.within, interval=settings.interval)
 
 
-def load(folder: Path | str, *others: Path | str, within: float = 0.01) -> Study:
-    """The frames of one finished run, or of several whose data and prompts agree."""
-    return Study([Run.open(one) for one in (folder, *others)], within=within)
+def load(
+    folder: Path | str,
+    *others: Path | str,
+    within: float | None = None,
+    interval: str | None = None,
+) -> Study:
+    """The frames of one finished run, or of several whose data and prompts agree.
+
+    `within` and `interval` ("wilson", "t" or "bootstrap") are the runs' own unless given.
+    """
+    return Study([Run.open(one) for one in (folder, *others)], within, interval)

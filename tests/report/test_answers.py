@@ -12,12 +12,13 @@ from clickvar.report.answers import answer, in_words
             "whole-1+boundary-4",
             "1 click anywhere in the lesion, then 4 clicks on the lesion's edge",
         ),
-        ("whole-2+corrective-3", "2 clicks anywhere in the lesion, then up to 3 clicks on the lar"),
+        ("whole-2+corrective-3", "then up to 3 clicks at random inside the largest error"),
+        ("whole-1+pseudo-4", "then 4 automatic clicks at random inside the model's own mask"),
         ("margin-5@jitter-2mm", "5 clicks just inside the lesion's edge, with 2 mm of hand jitter"),
     ],
 )
 def test_in_words(strategy, words):
-    assert in_words(strategy).startswith(words)
+    assert in_words(strategy).endswith(words)
 
 
 def test_the_figures_are_those_of_the_advised_strategy(study, paper_run):

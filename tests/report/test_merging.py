@@ -7,7 +7,7 @@ from clickvar_contract import ClickvarError
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"data.cases": {}}, "data differ: .* share no case"),
+        ({"data.cases": {}, "data.name": "other"}, "data differ: .* share no case"),
         ({"data.cases.b.scan": "x"}, "data differ: case b has different scans"),
         ({"data.cases.a.label": "x"}, "data differ: case a has different labels"),
         ({"prompts.stream_version": 2}, "prompts differ: stream version 1 and 2"),

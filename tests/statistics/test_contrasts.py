@@ -55,6 +55,63 @@ def test_verdicts(compared, change, verdicts):
     assert compared(PAPER | change)["verdict"].dropna().tolist() == verdicts
 
 
+@pytest.fixture
+def gap(jobs):
+    """The finding on the region, from each case's gap at one click and at 20."""
+
+    def finding(early, late):
+        scores = {"center-1": 0.5 + early, "center-20": 0.5 + late}
+        scores |= dict.fromkeys(["boundary-1", "boundary-20"], np.full(len(early), 0.5))
+        return strategy_comparisons(jobs({("m", name): scores[name] for name in scores})).iloc[0]
+
+    return finding
+
+
+def noise(seed, sd, cases=26):
+    values = np.random.default_rng(seed).normal(0, sd, cases)
+    return values - values.mean()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("early", "late", "verdict"),
+    [
+        (0.1, -0.097, "not shown"),
+        (0.097, -0.1, "not shown"),
+        (0.1, -0.02, "holds"),
+        (0.1, 0, "holds"),
+        (0.1, 0.02, "holds"),
+        (0.02, -0.1, "reversed"),
+        (0, 0.1, "reversed"),
+    ],
+)
+def test_the_gaps_size_must_change(gap, sign, early, late, verdict):
+    row = gap(sign * early + noise(0, 0.02), sign * late + noise(1, 0.02))
+    assert row["verdict"] == verdict
+    assert row["difference"] == pytest.approx(abs(early) - abs(late))
+    assert row["low"] < row["difference"] < row["high"]
+    assert (row["low"] < 0 < row["high"]) == (row["p"] > 0.05) == (verdict == "not shown")
+
+
+@pytest.mark.parametrize("size", [0, 0.02])
+def test_less_noise_is_no_smaller_gap(gap, size):
+    assert gap(size + noise(0, 0.15), size + noise(1, 0.002))["verdict"] == "not shown"
+
+
+def test_a_gap_that_changes_sign_is_tested_by_the_sum(gap):
+    early, late = 0.1 + noise(0, 0.02), -0.08 + noise(1, 0.02)
+    row, expected = gap(early, late), stats.ttest_1samp(early + late, 0).confidence_interval()
+    assert (row["low"], row["high"]) == pytest.approx(tuple(expected))
+    assert row["p"] == pytest.approx(stats.wilcoxon(early + late).pvalue)
+
+
+def test_both_gains_of_diminishing_returns_are_from_the_same_cases(jobs):
+    five = np.r_[0.01 + BASE, [0.9] * 8]
+    scores = {"whole-1": np.r_[BASE, [0.1] * 8], "whole-5": five, "whole-20": five[:8] + 0.1 * STEP}
+    table = strategy_comparisons(jobs({("m", name): scores[name] for name in scores}))
+    assert set(table.query("family == 'interval'")["verdict"]) == {"reversed"}
+
+
 @pytest.mark.parametrize("cases", [1, 5])
 def test_too_few_cases(compared, cases):
     assert set(compared(PAPER, cases)["verdict"].dropna()) == {"too few cases to tell"}

@@ -41,6 +41,16 @@ def test_only_shared_jobs_count(jobs):
         ranking(jobs({("a", "whole-1"): [0.5], ("b", "whole-5"): [0.5]}))
 
 
+def test_overall_leaves_out_a_strategy_that_lacks_cases(jobs):
+    dice = np.linspace(0.1, 0.9, 8)
+    results = jobs({("m", "whole-1"): dice, ("m", "whole-5"): [0.9, 0.9]})
+    table = ranking(results).set_index("strategy")[["cases", "dice", "dice_low", "dice_high"]]
+    assert table.loc["overall"].tolist() == table.loc["whole-1"].tolist()
+    assert table["cases"]["whole-5"] == 2
+    with pytest.raises(ClickvarError, match="no strategy was run on every case"):
+        ranking(results.drop(index=0))
+
+
 def test_a_model_that_returns_nothing_is_last_though_it_has_no_spread(jobs):
     table = overall(jobs({("none", "whole-1"): [[0, 0]], ("some", "whole-1"): [[0.1, 0.9]]}))
     assert table["rank"].to_dict() == {"some": 1, "none": 2}

@@ -35,3 +35,11 @@ def test_only_what_a_user_can_do_is_advised(advice):
     others = {"recorded": 0.99, "whole-1+whole-1@hold-initial": 0.99, "center-1+corrective-2": 0.9}
     row = advice(DICE | others)
     assert (row["recommendation"], row["clicks"]) == ("center-1+corrective-2", 3)
+
+
+def test_where_no_case_has_every_strategy_those_of_equal_cases_compete(jobs):
+    scores = {"whole-1": [0.5] * 13, "whole-5": [0.8] * 13, "center-1": [0.9] * 13}
+    results = jobs({("m", name): dice for name, dice in (scores | {"margin-1": [0.9]}).items()})
+    results = results.query("not (strategy == 'center-1' and case == 'case0')")
+    row = recommendations(results).iloc[0]
+    assert (row["recommendation"], row["cases"]) == ("whole-5", 13)

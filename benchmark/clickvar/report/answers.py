@@ -10,6 +10,7 @@ from clickvar.report import wording
 from clickvar.report.study import Study
 from clickvar.statistics import BASELINE, FAILING_DICE
 from clickvar.statistics.contrasts import FEWEST_CASES, TOO_FEW
+from clickvar.statistics.intervals import METHOD_NAMES
 from clickvar.statistics.recommendation import NO_CHOICE, NOTHING_WORKS, is_advisable
 
 _PLACES = {
@@ -44,9 +45,10 @@ def in_words(name: str) -> str:
 
 def _part_in_words(part: Part) -> str:
     if part.source == "pseudo":
-        return f"{wording.counted(part.count, 'automatic click')} inside the model's own mask"
+        clicks = wording.counted(part.count, "automatic click")
+        return f"{clicks} at random inside the model's own mask"
     if part.source == "corrective":
-        return f"up to {wording.counted(part.count, 'click')} on the largest error"
+        return f"up to {wording.counted(part.count, 'click')} at random inside the largest error"
     return f"{wording.counted(part.count, 'click')} {_PLACES[part.source]}"
 
 
@@ -55,7 +57,9 @@ def answer(study: Study, model: str) -> Answer:
     summary = study.summary[study.summary["model"] == model].set_index("strategy")
     row: Any = summary.loc[advice.strategy]
     quality = "Overlap with the label (Dice), where 1 is perfect"
-    quality += "." if row.cases == 1 else f"; 95% CI {row.dice_low:.2f} to {row.dice_high:.2f}."
+    if row.cases > 1:
+        quality += f"; 95% CI {row.dice_low:.2f} to {row.dice_high:.2f} by {study.interval_name}"
+    quality += "."
     spread = "SD of Dice when one case is clicked anew."
     if BASELINE in summary.index and advice.strategy != BASELINE:
         baseline: Any = summary.loc[BASELINE]
@@ -88,7 +92,7 @@ def _where(study: Study, model: str, advice: Any) -> Statement:
         gain: Any = dice.iloc[dice.index.tolist().index(key)]
         low, high = wording.signed(gain.low), wording.signed(gain.high)
         detail += f" Gain over one click anywhere: {wording.signed(gain.difference)}"
-        detail += f" (95% CI {low} to {high})"
+        detail += f" (95% CI {low} to {high} by {METHOD_NAMES['t']})"
         detail += "." if gain.low > 0 else ", which may be chance."
     return Statement(words[0].upper() + words[1:], detail + _with_fewer(study, model, advice))
 

@@ -32,15 +32,6 @@ def score_cells(row: Any) -> dict[str, str]:
     }
 
 
-def extent(study: Study, strategy: str = OVERALL) -> str:
-    """Such as "sarcoma-ct, test split: 8 cases, 32 strategies, 10 seeds"."""
-    first: Any = study.ranking[study.ranking["strategy"] == strategy].iloc[0]
-    strategies = study.shared_strategies[1:] if strategy == OVERALL else [strategy]
-    several = f"{len(strategies)} strategies" if len(strategies) > 1 else strategies[0]
-    cases, seeds = wording.counted(first.cases, "case"), wording.counted(first.seeds, "seed")
-    return f"{study.data_name}: {cases}, {several}, {seeds}"
-
-
 def leaderboard_table(study: Study, strategy: str = OVERALL) -> Table:
     figures = study.ranking[study.ranking["strategy"] == strategy]
     rows: list[Any] = list(figures.itertuples())
@@ -50,8 +41,9 @@ def leaderboard_table(study: Study, strategy: str = OVERALL) -> Table:
         for row in rows
     ]
     caption = (
-        f"{extent(study, strategy)}. Ranked by the mean of the ranks on Dice, NSD at "
-        f"{study.tolerance_mm:g} mm and worst-decile Dice. Brackets hold 95% intervals over cases."
+        f"{study.extent(strategy)}. Ranked by the mean of the ranks on Dice, NSD at "
+        f"{study.tolerance_mm:g} mm and worst-decile Dice. Brackets hold 95% intervals over cases: "
+        f"for scores by {study.interval_name}; for ranks by a percentile bootstrap."
     )
     title = "Leaderboard" + ("" if strategy == OVERALL else f" for {strategy}")
     return Table(title, caption, pd.DataFrame(cells), figures, study.footnotes(study.models), 2)
@@ -69,6 +61,9 @@ def write_leaderboard(study: Study, out: Path) -> None:
         "data": study.data_name,
         "synthetic": study.synthetic,
         "tolerance_mm": study.tolerance_mm,
+        "interval": study.interval,
+        "interval_name": study.interval_name,
+        "within": study.within,
         "notes": study.footnotes(study.models),
         "overall": scopes.pop(OVERALL),
         "strategies": scopes,
@@ -105,10 +100,11 @@ def terminal_text(study: Study) -> str:
             for line in lines
         ]
 
+    has_intervals = bool(table.figures["dice_low"].notna().any())
     blocks = [
-        wrapped([f"{extent(study)}; NSD at {study.tolerance_mm:g} mm"]),
+        wrapped([f"{study.extent()}; NSD at {study.tolerance_mm:g} mm"]),
         ["  ".join(row) for row in zip(*columns, strict=True)],
-        wrapped(advice),
+        wrapped([f"95% CI over cases by {study.interval_name}."] * has_intervals + advice),
         wrapped(table.notes),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)

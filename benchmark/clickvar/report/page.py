@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from clickvar.report import wording
 from clickvar.report.answers import answer
 from clickvar.report.figures import Figures
-from clickvar.report.leaderboard import extent
 from clickvar.report.study import Study
 from clickvar.report.tables import Tables
 from clickvar.report.viewer import viewer_cases
@@ -26,7 +25,7 @@ def page(study: Study, tables: Tables, figures: Figures, slices: bool) -> str:
     }
     return jinja.get_template("report.html").render(
         study=study,
-        extent=extent(study),
+        extent=study.extent(),
         tables=tables,
         figures=figures,
         answers=answers,

@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from clickvar.report import wording
-from clickvar.report.leaderboard import extent, leaderboard_table, score_cells
+from clickvar.report.leaderboard import leaderboard_table, score_cells
 from clickvar.report.study import Study
 from clickvar.report.table import Table
 from clickvar.spreadsheet import write_csv
 from clickvar.statistics import FAILING_DICE, OVERALL
+from clickvar.statistics.intervals import METHOD_NAMES
 
 REGIONS = ("whole", "center", "margin", "boundary")  # in the order shown: from the inside out
 METRIC_NAMES = {"dice": "Dice", "nsd": "NSD"}
@@ -26,6 +27,7 @@ _KINDS = [
     "failures",
     "fallbacks",
 ]
+_PAIRED_INTERVALS = f"Intervals are by {METHOD_NAMES['t']}."
 _MOST_CAUSES = 20
 _LONGEST_CAUSE = 400
 
@@ -76,7 +78,8 @@ def _between_models(study: Study, strategy: str) -> Table:
     figures = study.model_comparisons[study.model_comparisons["strategy"] == strategy]
     cells = [{"Model": r.model, "Less": r.other} | _paired_cells(r) for r in _rows(figures)]
     family = "Holm's correction for each metric" if strategy == OVERALL else "exploratory"
-    caption = f"{extent(study, strategy)}. Wilcoxon signed-rank test, paired by case; {family}."
+    caption = f"{study.extent(strategy)}. Wilcoxon signed-rank test, paired by case; {family}."
+    caption += f" {_PAIRED_INTERVALS}"
     notes = study.footnotes(study.models)
     return Table("Between models", caption, pd.DataFrame(cells), figures, notes, 3)
 
@@ -155,6 +158,8 @@ class _ModelTables:
         ]
         method = (
             "Wilcoxon signed-rank test, paired by case, with Holm's correction for each metric. "
+            f"{_PAIRED_INTERVALS} Bars mark the size of a mean gap; the difference and the sum of "
+            "the two gaps are both tested, and the larger p counts. "
             "Returns diminish where the interval past five clicks lies below the gain of the "
             "first five."
         )
@@ -167,6 +172,7 @@ class _ModelTables:
         )
         cells = [{"Contrast": row.contrast} | _paired_cells(row) for row in _rows(figures)]
         method = "Wilcoxon signed-rank test, paired by case, not corrected for multiple tests."
+        method += f" {_PAIRED_INTERVALS}"
         return self._table("Exploratory contrasts", method, cells, figures, 2)
 
     def _strategies(self) -> Table:
@@ -178,6 +184,7 @@ class _ModelTables:
             for row in _rows(self.summary)
         ]
         method = "Means over cases. Clicks are those that the model was given."
+        method += f" Intervals are by {self.study.interval_name}."
         return self._table("Every strategy", method, cells, self.summary)
 
     def _failures(self) -> Table:

@@ -1,15 +1,15 @@
 """Comparisons paired by case: between ways of clicking, and between models."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clickvar.statistics.cases import OVERALL, per_case, with_overall
+from clickvar.statistics.cases import OVERALL, per_case
 from clickvar.statistics.intervals import difference_interval
-from clickvar.statistics.ranks import shared_jobs
+from clickvar.statistics.ranks import shared_cases
 from clickvar.statistics.significance import ALPHA, DECIMALS, holm, wilcoxon
 
 BASELINE = "whole-1"
@@ -19,7 +19,7 @@ METRICS = ("dice", "nsd")
 
 MORE_CLICKS = "whole-5 − whole-1"
 CENTER = "center-1 − whole-1"
-REGION_GAP = "(center-1 − boundary-1) − (center-20 − boundary-20)"
+REGION_GAP = "|center-1 − boundary-1| − |center-20 − boundary-20|"
 PAST_FIVE = "whole-20 − whole-5"
 FINDINGS = {
     MORE_CLICKS: "Five clicks beat one",
@@ -61,7 +61,7 @@ def model_comparisons(results: pd.DataFrame) -> pd.DataFrame:
     The pairs of "overall" are one family for each metric; single strategies are exploratory.
     """
     rows = []
-    cases = with_overall(per_case(shared_jobs(results)))
+    cases = shared_cases(results)
     for strategy, part in cases.groupby("strategy", sort=False):
         for metric in METRICS:
             scores = part.pivot(index="case", columns="model", values=metric)
@@ -90,27 +90,52 @@ def _less(scores: pd.DataFrame, first: str, second: str) -> "pd.Series[float]":
 
 def _planned(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
     early, late = _less(scores, "center-1", "boundary-1"), _less(scores, "center-20", "boundary-20")
-    contrasts = {
-        MORE_CLICKS: _less(scores, "whole-5", BASELINE),
-        CENTER: _less(scores, "center-1", BASELINE),
-        REGION_GAP: (early - late).dropna(),
+    tested = {
+        MORE_CLICKS: _gain(_less(scores, "whole-5", BASELINE)),
+        CENTER: _gain(_less(scores, "center-1", BASELINE)),
+        REGION_GAP: _shrinkage(early, late),
     }
-    family = {name: paired(values) for name, values in contrasts.items() if len(values)}
+    family = {name: row for name, row in tested.items() if row["cases"]}
     _correct(list(family.values()))
     for name, row in family.items():
-        # The test speaks for most cases and the mean for all, so a verdict needs both to agree.
-        values = contrasts[name].round(DECIMALS)
-        clear = row["p_holm"] < ALPHA and row["difference"] * values[values != 0].median() > 0
-        # A gap shrinks towards zero, whichever region was ahead.
-        lead = abs(early.mean()) - abs(late.mean()) if name == REGION_GAP else row["difference"]
+        clear, lead = row["p_holm"] < ALPHA and row["agrees"], row["difference"]
         yield row | _finding(name, "planned", row, clear and lead > 0, clear and lead < 0)
+
+
+def _gain(differences: "pd.Series[float]") -> dict[str, Any]:
+    """The test speaks for most cases and the mean for all, so a verdict needs them to agree."""
+    row, values = paired(differences), differences.round(DECIMALS)
+    return row | {"agrees": row["difference"] * values[values != 0].median() > 0}
+
+
+def _shrinkage(early: "pd.Series[float]", late: "pd.Series[float]") -> dict[str, Any]:
+    """The size of the mean of `early` less that of `late`, whatever their signs.
+
+    |a| > |b| exactly when a − b and a + b have the same sign. So both are tested and the larger
+    p-value counts, which is an intersection-union test. Each case's own absolute gap would not
+    do, since that also shrinks when there is merely less noise.
+    """
+    less, plus = _gain((early - late).dropna()), _gain((early + late).dropna())
+
+    def shrinkage(difference: float, total: float) -> float:
+        return (abs(total + difference) - abs(total - difference)) / 2
+
+    corners = product((less["low"], less["high"]), (plus["low"], plus["high"]))
+    ends = [shrinkage(*corner) for corner in corners]
+    return less | {
+        "difference": shrinkage(less["difference"], plus["difference"]),
+        "low": min(ends),
+        "high": max(ends),
+        "p": max(less["p"], plus["p"]),
+        "agrees": less["agrees"] and plus["agrees"],
+    }
 
 
 def _past_five(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
     later = _less(scores, "whole-20", "whole-5")
     if len(later):
         row = paired(later) | {"p": np.nan}
-        earlier = _less(scores, "whole-5", BASELINE).mean()
+        earlier = _less(scores, "whole-5", BASELINE).reindex(later.index).mean()
         holds = earlier > 0 and row["high"] < earlier
         reversed_ = row["low"] > 0 and row["low"] > earlier
         yield row | _finding(PAST_FIVE, "interval", row, holds, reversed_)

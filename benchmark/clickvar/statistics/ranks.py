@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clickvar.statistics.cases import per_case, with_overall
+from clickvar.statistics.cases import OVERALL, per_case, with_overall
+from clickvar.statistics.intervals import DEFAULT_METHOD, Method
 from clickvar.statistics.significance import DECIMALS
 from clickvar.statistics.summaries import over_cases
 from clickvar_contract.errors import ClickvarError
@@ -24,14 +25,36 @@ def shared_jobs(results: pd.DataFrame) -> pd.DataFrame:
     return shared
 
 
-def ranking(results: pd.DataFrame, unranked: Collection[str] = ()) -> pd.DataFrame:
+def shared_cases(results: pd.DataFrame) -> pd.DataFrame:
+    """The `per_case` rows of the shared jobs, after rows for the strategy "overall".
+
+    That is each case's mean over the strategies that were run on every case. To fill in the
+    others would make the cases look more alike than they are, and the intervals too narrow.
+    """
+    cases = per_case(shared_jobs(results))
+    complete = cases[cases["strategy"].isin(complete_strategies(cases))]
+    if complete.empty:
+        raise ClickvarError("no strategy was run on every case, so there is no overall score")
+    overall = with_overall(complete)
+    return pd.concat([overall[overall["strategy"] == OVERALL], cases], ignore_index=True)
+
+
+def complete_strategies(rows: pd.DataFrame) -> list[str]:
+    """Those that have every case of `rows`."""
+    cases = rows.groupby("strategy", sort=False)["case"].nunique()
+    return list(cases.index[cases == rows["case"].nunique()])
+
+
+def ranking(
+    results: pd.DataFrame, unranked: Collection[str] = (), interval: Method = DEFAULT_METHOD
+) -> pd.DataFrame:
     """One row for each model, for "overall" and then for each strategy, best first.
 
     Models in `unranked` come last, with their figures but no rank, and move no other model.
     """
-    cases = with_overall(per_case(shared_jobs(results)))
+    cases = shared_cases(results)
     parts = []
-    for strategy, figures in over_cases(cases).groupby("strategy", sort=False):
+    for strategy, figures in over_cases(cases, interval).groupby("strategy", sort=False):
         ranked = cases[(cases["strategy"] == strategy) & ~cases["model"].isin(unranked)]
         part = figures.join(_rank_models(ranked), on="model")
         parts.append(part.sort_values(["rank", "dice", "model"], ascending=[True, False, True]))

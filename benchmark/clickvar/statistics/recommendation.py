@@ -9,13 +9,14 @@ from clickvar.statistics.cases import FAILING_DICE, per_case
 from clickvar.statistics.contrasts import FEWEST_CASES, TOO_FEW, paired
 from clickvar.statistics.significance import DECIMALS
 
+DEFAULT_WITHIN = 0.01
 NOTHING_WORKS = "no strategy works"
 NO_CHOICE = "no strategies to choose between"
 _COLUMNS = ["model", "recommendation", "strategy", "clicks", "dice", "best_strategy", "best_dice"]
 _GAP = {"difference": "behind_best", "low": "behind_best_low", "high": "behind_best_high"}
 
 
-def recommendations(results: pd.DataFrame, within: float = 0.01) -> pd.DataFrame:
+def recommendations(results: pd.DataFrame, within: float = DEFAULT_WITHIN) -> pd.DataFrame:
     """One row a model. `recommendation` is a strategy, or the reason why there is none.
 
     `strategy` is what the rule picks even then. Of equally short strategies it is the better.
@@ -29,7 +30,7 @@ def _recommend(cases: pd.DataFrame, within: float) -> dict[str, Any]:
     scores = cases.pivot(index="case", columns="strategy", values="dice")
     names = cases["strategy"].unique().tolist()
     advisable = [name for name in names if is_advisable(name)]
-    scores = scores[advisable or names[:1]].dropna()
+    scores = _on_equal_cases(scores[advisable or names[:1]])
     means = scores.mean()
     best = str(means.idxmax())
     near = means[means >= means[best] - within - 10.0**-DECIMALS]
@@ -37,7 +38,7 @@ def _recommend(cases: pd.DataFrame, within: float) -> dict[str, Any]:
     reasons = {
         NOTHING_WORKS: means[best] < FAILING_DICE,
         TOO_FEW: len(scores) < FEWEST_CASES,
-        NO_CHOICE: len(advisable) < 2,
+        NO_CHOICE: scores.shape[1] < 2,
     }
     gap = paired(scores[best] - scores[pick])
     return {
@@ -50,6 +51,13 @@ def _recommend(cases: pd.DataFrame, within: float) -> dict[str, Any]:
         **{column: gap[key] for key, column in _GAP.items()},
         "cases": len(scores),
     }
+
+
+def _on_equal_cases(scores: pd.DataFrame) -> pd.DataFrame:
+    """The cases that have every strategy or, if none has, those of the strategy with the most."""
+    if len(complete := scores.dropna()):
+        return complete
+    return scores[scores[scores.count().idxmax()].notna()].dropna(axis="columns")
 
 
 def is_advisable(name: str) -> bool:
