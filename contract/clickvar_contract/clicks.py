@@ -6,6 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clickvar_contract.coordinates import as_triples
+from clickvar_contract.wording import unexpected
+
 
 @dataclass(frozen=True, eq=False)
 class Clicks:
@@ -14,10 +17,20 @@ class Clicks:
     points_mm: NDArray[np.float64]
     is_foreground: NDArray[np.bool_]
 
+    def __post_init__(self) -> None:
+        points = as_triples(self.points_mm, "points")
+        if points.ndim != 2:
+            raise unexpected("points of shape (n, 3)", points.shape)
+        object.__setattr__(self, "points_mm", points)
+        object.__setattr__(self, "is_foreground", _flags(self.is_foreground, len(points)))
+
     @classmethod
-    def at(cls, points_mm: ArrayLike, foreground: bool = True) -> Self:
-        points = np.asarray(points_mm, dtype=np.float64).reshape(-1, 3)
-        return cls(points, np.full(len(points), foreground))
+    def at(cls, points_mm: ArrayLike, foreground: ArrayLike = True) -> Self:
+        """One point as (x, y, z), or any number of them as rows."""
+        points = np.atleast_2d(as_triples(points_mm, "points").astype(np.float64, copy=False))
+        is_one = isinstance(foreground, bool | np.bool_)
+        count = len(points)
+        return cls(points, np.full(count, foreground) if is_one else _flags(foreground, count))
 
     @property
     def foreground_mm(self) -> NDArray[np.float64]:
@@ -51,8 +64,26 @@ class Clicks:
     @classmethod
     def from_json(cls, prompt: dict[str, Any]) -> Self:
         """Read a prompt that fits `schemas/point-prompts.json`. A nameless point is foreground."""
-        points = prompt["points"]
+        try:
+            points = [entry["point"] for entry in prompt["points"]]
+            names = [entry.get("name") for entry in prompt["points"]]
+        except (LookupError, TypeError) as error:
+            raise unexpected("a list `points` whose entries have a `point`", prompt) from error
+        for name in names:
+            if name not in ("foreground", "background", "", None):
+                raise unexpected("a point named foreground or background", name)
         return cls(
-            np.array([entry["point"] for entry in points], dtype=np.float64).reshape(-1, 3),
-            np.array([entry.get("name") != "background" for entry in points], dtype=bool),
+            as_triples(points, "points").astype(np.float64, copy=False),
+            np.array([name != "background" for name in names], dtype=bool),
         )
+
+
+def _flags(values: ArrayLike, count: int) -> NDArray[np.bool_]:
+    """Ones and zeros will not do, since NumPy would take them for the numbers of points."""
+    try:
+        flags = np.asarray(values)
+        if flags.shape == (count,) and (flags.dtype.kind == "b" or not count):
+            return flags.astype(bool, copy=False)
+    except ValueError:
+        pass
+    raise unexpected(f"True or False for each of {count} points", values)

@@ -4,27 +4,66 @@ Two conventions hold everywhere: an *index* is in array order, as NumPy indexes 
 *point* is in LPS millimetres, as SimpleITK's physical points. Only `Grid` converts between them.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from operator import index
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clickvar_contract.coordinates import Vector as Vector
+from clickvar_contract.coordinates import as_triples, as_vector
 from clickvar_contract.errors import ClickvarError
+from clickvar_contract.wording import unexpected
 
-Vector = tuple[float, float, float]
 Box = tuple[slice, ...]
 
 # Headers hold float32 or rounded text, so equal grids agree only this closely.
 SAME_PLACE_VOXELS = 0.02
+_UNIT_ROUNDING = 0.01
+_FLAT_BELOW = 1e-3  # the volume that three axes span; it is 1 at right angles
+_LINES = {"R": 0, "L": 0, "A": 1, "P": 1, "I": 2, "S": 2}
 
 
-def _vector(values: ArrayLike) -> Vector:
-    a, b, c = (np.asarray(values, dtype=np.float64) + 0.0).tolist()
-    return a, b, c
+def _shape(sizes: Any) -> tuple[int, ...]:
+    try:
+        shape = tuple(map(index, sizes))
+    except TypeError as error:
+        raise unexpected("a shape of three integers", sizes) from error
+    if len(shape) != 3:
+        raise ClickvarError(f"expected a 3D image, got shape {shape}")
+    if min(shape) < 1:
+        raise unexpected("a shape with at least one voxel on each axis", shape)
+    return shape
+
+
+def _axes(vectors: Any) -> tuple[Vector, ...]:
+    try:
+        u, v, w = vectors
+    except (TypeError, ValueError) as error:
+        raise unexpected("three axes", vectors) from error
+    axes = as_vector(u, "an axis"), as_vector(v, "an axis"), as_vector(w, "an axis")
+    for axis in axes:
+        if abs(math.hypot(*axis) - 1) > _UNIT_ROUNDING:
+            raise unexpected("axes of length 1", axis)
+    (a, b, c), (d, e, f), (g, h, i) = axes
+    if abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) < _FLAT_BELOW:
+        raise unexpected("axes that span three dimensions", axes)
+    return axes
+
+
+def box_ends(box: Box) -> tuple[tuple[int, int], ...]:
+    """The start and stop on each axis."""
+    try:
+        if len(box) == 3 and all(side.step in (None, 1) for side in box):
+            return tuple((index(side.start), index(side.stop)) for side in box)
+    except (TypeError, AttributeError):
+        pass
+    raise unexpected("three slices, each with a whole start and stop and no step", box)
 
 
 @dataclass(frozen=True)
@@ -32,7 +71,7 @@ class Grid:
     """A voxel lattice. `shape`, `spacing_mm` and `axes` have one entry for each array axis.
 
     `axes[i]` is the unit vector along which array axis i runs. The default is an axial scan
-    stored as (z, y, x).
+    stored as (z, y, x). The axes need not be at right angles. Lists and arrays become tuples.
     """
 
     shape: tuple[int, ...]
@@ -41,9 +80,11 @@ class Grid:
     axes: tuple[Vector, ...] = ((0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0))
 
     def __post_init__(self) -> None:
-        if len(self.shape) != 3:
-            raise ClickvarError(f"expected a 3D image, got shape {self.shape}")
-        if not all(0 < step < np.inf for step in self.spacing_mm):
+        object.__setattr__(self, "shape", _shape(self.shape))
+        object.__setattr__(self, "spacing_mm", as_vector(self.spacing_mm, "a positive spacing"))
+        object.__setattr__(self, "origin_mm", as_vector(self.origin_mm, "an origin"))
+        object.__setattr__(self, "axes", _axes(self.axes))
+        if min(self.spacing_mm) <= 0:
             raise ClickvarError(f"expected a positive spacing, got {self.spacing_mm[::-1]} mm")
 
     @classmethod
@@ -55,20 +96,20 @@ class Grid:
         direction: Sequence[float],
     ) -> Self:
         """From the four values that SimpleITK reports, which are in (x, y, z) order."""
-        axes = np.reshape(direction, (3, 3)).T[::-1]
-        return cls(
-            tuple(size[::-1]), _vector(spacing[::-1]), _vector(origin), tuple(map(_vector, axes))
-        )
+        try:
+            axes = np.reshape(direction, (3, 3)).T[::-1].tolist()
+        except ValueError as error:
+            raise unexpected("a direction of nine numbers", direction) from error
+        spacing_mm = as_vector(spacing, "a positive spacing")[::-1]
+        return cls(_shape(size)[::-1], spacing_mm, as_vector(origin, "an origin"), axes)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`."""
-        return cls(
-            tuple(fields["shape"]),
-            _vector(fields["spacing_mm"]),
-            _vector(fields["origin_mm"]),
-            tuple(map(_vector, fields["axes"])),
-        )
+        try:
+            return cls(fields["shape"], fields["spacing_mm"], fields["origin_mm"], fields["axes"])
+        except (KeyError, TypeError) as error:
+            raise unexpected("the keys shape, spacing_mm, origin_mm and axes", fields) from error
 
     @property
     def itk_direction(self) -> list[float]:
@@ -83,12 +124,18 @@ class Grid:
         return np.linalg.inv(self._steps_mm)
 
     def to_points_mm(self, indices: ArrayLike) -> NDArray[np.float64]:
+        return self._points_mm(as_triples(indices, "indices"))
+
+    def _points_mm(self, indices: ArrayLike) -> NDArray[np.float64]:
         # Not a matrix product, whose last digit would depend on the BLAS and the number of points.
         moves = np.asarray(indices, dtype=np.float64)[..., None] * self._steps_mm
         return moves[..., 0, :] + moves[..., 1, :] + moves[..., 2, :] + self.origin_mm
 
     def to_indices(self, points_mm: ArrayLike) -> NDArray[np.float64]:
         """Continuous indices: a voxel's centre is a whole number."""
+        return self._indices(as_triples(points_mm, "points"))
+
+    def _indices(self, points_mm: ArrayLike) -> NDArray[np.float64]:
         return (np.asarray(points_mm, dtype=np.float64) - self.origin_mm) @ self._steps_per_mm
 
     def to_voxels(self, points_mm: ArrayLike) -> NDArray[np.int64]:
@@ -98,14 +145,14 @@ class Grid:
 
     def cropped(self, box: Box) -> "Grid":
         """The grid of a box, which has explicit starts and stops and may reach outside."""
-        origin = self.to_points_mm([side.start for side in box])
-        shape = tuple(int(side.stop - side.start) for side in box)
-        return Grid(shape, self.spacing_mm, _vector(origin), self.axes)
+        ends = box_ends(box)
+        origin = self._points_mm([start for start, _ in ends]).tolist()
+        return Grid(tuple(stop - start for start, stop in ends), self.spacing_mm, origin, self.axes)
 
     def locate(self, part: "Grid") -> Box | None:
         """The box of this grid on which `part` lies, or None if it is not such a box."""
         reach = np.vstack([np.zeros(3), np.diag(np.maximum(np.array(part.shape) - 1, 1))])
-        found = self.to_indices(part.to_points_mm(reach))
+        found = self._indices(part._points_mm(reach))
         start = np.rint(found[0])
         stop = start + part.shape
         aligned = np.abs(found - start - reach).max() <= SAME_PLACE_VOXELS
@@ -134,9 +181,12 @@ class Grid:
 
     def turn_to(self, orientation: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The order of axes, then the axes to flip, that store this grid in `orientation`."""
+        is_text = isinstance(orientation, str)
+        if not is_text or sorted(_LINES.get(side, -1) for side in orientation) != [0, 1, 2]:
+            raise unexpected("one each of L or R, P or A, and S or I", orientation)
         now, wanted = self.orientation[::-1], orientation[::-1]
-        line = ["RLAPIS".index(side) // 2 for side in now]
-        order = tuple(line.index("RLAPIS".index(side) // 2) for side in wanted)
+        line = [_LINES[side] for side in now]
+        order = tuple(line.index(_LINES[side]) for side in wanted)
         return order, tuple(i for i in range(3) if now[order[i]] != wanted[i])
 
     def reoriented(self, orientation: str) -> "Grid":
@@ -149,9 +199,9 @@ class Grid:
         signs = [-1 if axis in flips else 1 for axis in range(3)]
         return Grid(
             tuple(self.shape[i] for i in order),
-            _vector([self.spacing_mm[i] for i in order]),
-            _vector(self.to_points_mm(corner)),
-            tuple(_vector(np.array(self.axes[i]) * s) for i, s in zip(order, signs, strict=True)),
+            as_vector([self.spacing_mm[i] for i in order], "a spacing"),
+            self._points_mm(corner).tolist(),
+            (np.array(self.axes)[list(order)] * np.array(signs)[:, None]).tolist(),
         )
 
     def __str__(self) -> str:

@@ -43,6 +43,9 @@ _SYNONYMS = {
 _MAX_HEADER_LINES = 2000
 _MAX_LINE_BYTES = 1 << 16
 
+Geometry = tuple[list[int], list[float], list[float], list[float]]
+"""Size, spacing, origin and direction, in ITK's terms."""
+
 
 class OversizedImage(ClickvarError):
     def __init__(self, grid: Grid) -> None:
@@ -101,7 +104,8 @@ def _read(file: BinaryIO, max_voxels: float) -> Volume:
     header = read_header(file)
     if header["ElementDataFile"].upper() != "LOCAL":
         raise DetachedData("the MetaImage header names another file as its data")
-    grid, dtype = describe(header)
+    geometry, dtype = describe(header)
+    grid = Grid.from_itk(*geometry)
     count = math.prod(grid.shape)
     if count > max_voxels:
         raise OversizedImage(grid)
@@ -119,7 +123,7 @@ def _read(file: BinaryIO, max_voxels: float) -> Volume:
     return Volume(array.reshape(grid.shape), grid)
 
 
-def describe(header: dict[str, str]) -> tuple[Grid, np.dtype[Any]]:
+def describe(header: dict[str, str]) -> tuple[Geometry, np.dtype[Any]]:
     """Raises KeyError or ValueError for a header that cannot be read."""
     if header.get("ElementNumberOfChannels", "1") != "1" or header["NDims"] != "3":
         raise ClickvarError("expected a 3D image with one channel")
@@ -127,16 +131,17 @@ def describe(header: dict[str, str]) -> tuple[Grid, np.dtype[Any]]:
     def numbers(key: str, default: str) -> list[float]:
         return [float(value) for value in header.get(key, default).split()]
 
-    grid = Grid.from_itk(
+    spacing = numbers("ElementSpacing", header.get("ElementSize", "1 1 1"))
+    if min(spacing) <= 0:
+        raise ClickvarError(f"expected a positive spacing, got {tuple(spacing)} mm")
+    geometry = (
         [int(value) for value in header["DimSize"].split()],
-        numbers("ElementSpacing", header.get("ElementSize", "1 1 1")),
+        spacing,
         numbers("Offset", "0 0 0"),
         np.reshape(numbers("TransformMatrix", "1 0 0 0 1 0 0 0 1"), (3, 3)).T.ravel().tolist(),
     )
-    if min(grid.shape) < 1:
-        raise ValueError(f"its size is {header['DimSize']}")
     order = ">" if is_set(header, "BinaryDataByteOrderMSB") else "<"
-    return grid, np.dtype(order + TYPES[header["ElementType"]])
+    return geometry, np.dtype(order + TYPES[header["ElementType"]])
 
 
 def is_set(header: dict[str, str], key: str, default: bool = False) -> bool:

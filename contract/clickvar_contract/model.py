@@ -1,7 +1,9 @@
 """What a model implements. `clickvar_contract.serve` supplies the rest."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from clickvar_contract.clicks import Clicks
 from clickvar_contract.volume import Volume
+from clickvar_contract.wording import unexpected
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,17 @@ class Setup:
     weights: Path
     options: dict[str, Any] = field(default_factory=dict)
     device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.weights, str | PathLike):
+            raise unexpected("weights as the path of a folder", self.weights)
+        object.__setattr__(self, "weights", Path(self.weights))
+        if not (
+            isinstance(self.options, Mapping) and all(isinstance(k, str) for k in self.options)
+        ):
+            raise unexpected("options as a dictionary whose keys are text", self.options)
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise unexpected("the device auto, cpu or cuda", self.device)
 
 
 class Model(ABC):

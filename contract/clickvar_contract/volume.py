@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clickvar_contract.errors import ClickvarError
-from clickvar_contract.grid import Box, Grid
+from clickvar_contract.grid import Box, Grid, box_ends
+from clickvar_contract.wording import unexpected
 
 
 def bounding_box(array: NDArray[Any]) -> Box | None:
@@ -29,14 +30,20 @@ class Volume:
     grid: Grid
 
     def __post_init__(self) -> None:
+        if not isinstance(self.array, np.ndarray):
+            raise unexpected("a NumPy array", type(self.array))
+        if self.array.dtype.kind not in "biuf":
+            raise unexpected("voxels that are booleans, integers or floats", self.array.dtype)
+        if not isinstance(self.grid, Grid):
+            raise unexpected("a Grid", self.grid)
         if self.array.shape != self.grid.shape:
             raise ClickvarError(f"expected an array of {self.grid.shape}, got {self.array.shape}")
 
     def cropped(self, box: Box) -> "Volume":
         """A view of a box, clipped to the volume."""
         inside = tuple(
-            slice(max(side.start, 0), min(side.stop, size))
-            for side, size in zip(box, self.grid.shape, strict=True)
+            slice(max(start, 0), min(stop, size))
+            for (start, stop), size in zip(box_ends(box), self.grid.shape, strict=True)
         )
         return Volume(self.array[inside], self.grid.cropped(inside))
 

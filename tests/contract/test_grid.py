@@ -54,7 +54,7 @@ def test_a_tie_at_45_degrees_falls_the_same_way_however_it_is_stored():
         Grid((2, 2, 2), origin_mm=(-1, 0, 0)),
         Grid((2, 2, 2), origin_mm=(8, 0, 0)),
         Grid((1, 1, 1), spacing_mm=(2, 1, 1)),
-        Grid((2, 2, 2), origin_mm=(np.nan, 0, 0)),
+        Grid((2, 2, 2), origin_mm=(1e300, 0, 0)),
         Grid((9, 9, 9)).reoriented("RAS"),
     ],
 )

@@ -25,10 +25,10 @@ def open_image(path: Path) -> Stored:
         header = mha.read_header(file)
         end = file.tell()
     try:
-        grid, dtype = mha.describe(_in_three_dimensions(header))
+        geometry, dtype = mha.describe(_in_three_dimensions(header))
     except KeyError as error:
         raise ClickvarError(f"the MetaImage header lacks or misstates {error}") from error
-    grid = square_grid(grid.shape[::-1], grid.spacing_mm[::-1], grid.origin_mm, grid.itk_direction)
+    grid = square_grid(*geometry)
     if not mha.is_set(header, "BinaryData", default=True):
         raise ClickvarError("expected binary voxels, got text")
     name = os.fsdecode(header["ElementDataFile"].encode("latin-1"))
