@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import tarfile
+import zipfile
 from uuid import uuid4
 
 import pytest
@@ -103,3 +104,36 @@ def test_packed_weights_reach_nothing_outside(tmp_path, kind):
     with pytest.raises(ClickvarError, match="not a file within the archive"):
         Weights.at(tmp_path / "model.tar.gz")
     assert outside.read_bytes() == b"labels"
+
+
+@pytest.mark.parametrize("name", ["best.pth.tar", "best.pt.tar", "last.ckpt.tar", "model.tar"])
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_checkpoint_named_like_a_tar_reaches_the_model_as_it_is(tmp_path, name, zipped):
+    torch = pytest.importorskip("torch")
+    torch.save({"w": torch.arange(3)}, tmp_path / name, _use_new_zipfile_serialization=zipped)
+    Weights.at(tmp_path / name).copy_to(tmp_path / "given")
+    (given,) = (tmp_path / "given").iterdir()
+    assert (given.name, given.read_bytes()) == (name, (tmp_path / name).read_bytes())
+
+
+def test_a_real_tar_of_a_checkpoint_is_unpacked_whatever_its_name(tmp_path):
+    with zipfile.ZipFile(checkpoint := io.BytesIO(), "w") as archive:
+        archive.writestr("data.pkl", b"123")
+    (tmp_path / "best.pth.tar").write_bytes(packed({"best.pth": checkpoint.getvalue()}))
+    files = Weights.at(tmp_path / "best.pth.tar").files
+    assert {name: path.read_bytes() for name, path in files.items()} == {
+        "best.pth": checkpoint.getvalue()
+    }
+
+
+@pytest.mark.parametrize(
+    ("mode", "length"),
+    [("w", n) for n in (0, 100, 700, 1536, 1600, 2500)]
+    + [("w:gz", 60), ("w:gz", -4), ("w:xz", -4)],
+)
+def test_truncated_weights_are_refused_wherever_they_break_off(tmp_path, mode, length):
+    """The second file's header starts at byte 1536."""
+    whole = packed({"fold-1.pth": b"1" * 1024, "fold-2.pth": b"2" * 1024}, mode)
+    (tmp_path / "best.pth.tar").write_bytes(whole[:length])
+    with pytest.raises(ClickvarError, match="not a whole tar archive"):
+        Weights.at(tmp_path / "best.pth.tar")

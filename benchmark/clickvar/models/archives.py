@@ -48,6 +48,17 @@ def unpack_files(path: Path, folder: Path) -> None:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with (folder / name).open("wb") as file:
                 shutil.copyfileobj(content, file)
+        _check_end(archive)
+
+
+def _check_end(archive: tarfile.TarFile) -> None:
+    """`tarfile` takes a missing or damaged header for the end, and skips the files after it."""
+    stream = archive.fileobj
+    stream.seek(archive.offset)
+    if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise tarfile.ReadError("it breaks off before its end")
+    while stream.read(_CHUNK_BYTES):  # a compressed stream verifies its checksum at the end
+        pass
 
 
 @contextmanager

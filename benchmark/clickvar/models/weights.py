@@ -18,6 +18,9 @@ from clickvar.models.built_in import HubFiles
 from clickvar.running.staging import open_to_containers
 from clickvar_contract import ClickvarError
 
+# A zip file, or a pickle of protocol 2 to 5. A tar starts with a file's name.
+_CHECKPOINT_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -28,7 +31,7 @@ class Weights:
     def at(cls, path: Path) -> Self:
         if not path.exists():
             raise ClickvarError(f"the weights {path} do not exist")
-        if path.is_file() and path.name.endswith(ARCHIVE_SUFFIXES):
+        if path.is_file() and path.name.endswith(ARCHIVE_SUFFIXES) and not _is_checkpoint(path):
             path = _unpacked(path.resolve(), path.stat().st_mtime_ns)
         files = files_under(path) if path.is_dir() else {path.name: path}
         return cls({name: file.absolute() for name, file in files.items()}, files_digest(files))
@@ -71,6 +74,12 @@ class Weights:
         if files_digest({name: folder / name for name in self.files}) != self.digest:
             raise ClickvarError("the weights changed while the run was starting; run it again")
         open_to_containers(folder, *folder.rglob("*"))
+
+
+def _is_checkpoint(path: Path) -> bool:
+    """By custom, what `torch.save` writes is often named `.pth.tar`, though it is no tar."""
+    with path.open("rb") as file:
+        return file.read(4).startswith(_CHECKPOINT_STARTS)
 
 
 @cache
