@@ -1,15 +1,18 @@
 """Each folded or fused layer against the plain form of its definition, at a small size."""
 
+from unittest.mock import Mock
+
 import pytest
 import torch
 from torch.nn import functional
 
 from clickvar_algorithm.promise import attention, layers, linear
 from clickvar_algorithm.promise.attention import tiling
-from clickvar_algorithm.promise.hardware import computing_in
+from clickvar_algorithm.promise.hardware import computing_in, fastest_precision
 from clickvar_algorithm.promise.layers import channels_first, channels_last
 
 CPU = torch.device("cpu")
+needs_bfloat16 = pytest.mark.skipif(fastest_precision(CPU) != "bfloat16", reason="no bfloat16")
 
 
 def close(found, expected, tolerance=1e-5):
@@ -65,6 +68,24 @@ def test_attention_tile_by_tile_equals_softmax_however_far_apart_the_scores_are(
     assert close(attention._tile_by_tile(query, key, value, 1 / 4), expected, 1e-4)
 
 
+@needs_bfloat16
+@pytest.mark.parametrize(
+    "spread, offset, fused_tiles", [(0.1, 0, 0), (1, 0, 0), (1, 30, 0), (30, 0, 3), (300, 0, 3)]
+)
+def test_attention_by_sigmoid_equals_softmax_however_large_or_far_apart_the_scores_are(
+    spread, offset, fused_tiles, monkeypatch
+):
+    torch.manual_seed(0)
+    query, key = (spread * torch.randn(2, 3, 64, 2, 24)).bfloat16()
+    query[..., 0] = key[..., 0] = offset  # scores near 225, which bfloat16 holds to the nearest 1
+    value = torch.randn(3, 64, 2, 8).bfloat16()
+    expected = attention._fused(query.double(), key.double(), value.double(), 1 / 4)
+    fused = Mock(wraps=attention._fused)
+    monkeypatch.setattr(attention, "_fused", fused)
+    assert close(attention._by_sigmoid(query, key, value, 1 / 4), expected, 5e-3)
+    assert fused.call_count == fused_tiles
+
+
 def test_the_decoder_and_its_gradients_equal_the_unfolded_form(tiny_network, inputs):
     decoder, (windows, _) = tiny_network().decoder, inputs
     necks = torch.randn(2, 2, 8, 8, 8, 8)
@@ -89,16 +110,19 @@ def test_the_decoder_and_its_gradients_equal_the_unfolded_form(tiny_network, inp
     assert all(close(a, b, 2e-3) for a, b in zip(ours, plain, strict=True))
 
 
-def test_inference_with_every_fast_method_equals_training_on_a_batch(
-    tiny_network, inputs, monkeypatch
-):
-    windows, places = inputs
-    trained = tiny_network()(windows, places)
+@pytest.fixture
+def every_fast_method(monkeypatch):
     monkeypatch.setattr(layers, "PIECE_VALUES", 16 * 200)  # uneven pieces
     monkeypatch.setattr(linear, "PACKED_FROM", 1)
     monkeypatch.setattr(linear, "HIDDEN_A_PART", 6)  # uneven parts
     monkeypatch.setattr(layers, "WINOGRAD_FROM", 1)
     monkeypatch.setattr(attention, "TILE_BY_TILE_FROM", 1)
+
+
+@pytest.mark.usefixtures("every_fast_method")
+def test_inference_with_every_fast_method_equals_training_on_a_batch(tiny_network, inputs):
+    windows, places = inputs
+    trained = tiny_network()(windows, places)
     network = tiny_network().for_inference(CPU, torch.float32)
     with torch.inference_mode():
         for number in range(2):
@@ -115,6 +139,7 @@ def test_checkpointing_changes_no_gradient_and_every_parameter_has_one(tiny_netw
     assert all(a.any() and torch.equal(a, b) for a, b in zip(*gradients, strict=True))
 
 
+@pytest.mark.usefixtures("every_fast_method")
 def test_bfloat16_stays_near_float32_and_keeps_the_stream_in_float32(tiny_network, inputs):
     windows, places = (tensor[:1] for tensor in inputs)
     expected = tiny_network()(windows, places)
@@ -124,3 +149,13 @@ def test_bfloat16_stays_near_float32_and_keeps_the_stream_in_float32(tiny_networ
         found = network(windows, places)
     assert close(found, expected, 5e-2) and not close(found, expected, 1e-4)
     assert streams == [torch.float32]
+
+
+@needs_bfloat16
+@pytest.mark.usefixtures("every_fast_method")
+def test_in_bfloat16_no_result_depends_on_the_windows_before(tiny_network, inputs):
+    windows, places = (tensor.split(1) for tensor in inputs)
+    warm, fresh = (tiny_network().for_inference(CPU, torch.bfloat16) for _ in range(2))
+    with torch.inference_mode(), computing_in(CPU, "bfloat16"):
+        warm(windows[0], places[0])
+        assert torch.equal(warm(windows[1], places[1]), fresh(windows[1], places[1]))

@@ -6,6 +6,7 @@ product then gives the whole score, so fused attention serves and no mask is sto
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,13 +15,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from clickvar_algorithm.promise.architecture import Architecture
-from clickvar_algorithm.promise.layers import Folding
-from clickvar_algorithm.promise.linear import Linear
+from clickvar_algorithm.promise.layers import Folding, suits_onednn
+from clickvar_algorithm.promise.linear import Linear, products, sigmoid_of_products
 
 OTHER_ZONE_SCORE = -100.0
 TILE_BY_TILE_FROM = 512  # tokens; on smaller tiles the loop costs more than it saves
 # Smaller weights become 0. `softmax` would give other zones subnormal ones, which slow a CPU down.
 _LEAST_EXPONENT = -100
+_OWN_SCORE = -60.0
+# Above this, the sigmoid departs from the exponential by more than bfloat16's rounding.
+_GREATEST_EXPONENT = -9
 
 
 @dataclass(frozen=True)
@@ -88,10 +92,34 @@ def _tile_by_tile(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Te
     return mixed
 
 
-def _suits_tile_by_tile(query: Tensor) -> bool:
-    """In bfloat16 only the fused kernel keeps the scores in float32."""
-    float32_on_cpu = query.is_cpu and query.dtype == torch.float32
-    return float32_on_cpu and not torch.is_grad_enabled() and query.shape[1] >= TILE_BY_TILE_FROM
+def _by_sigmoid(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    """As `_tile_by_tile`, in bfloat16, which is too coarse to hold the scores.
+
+    Far below zero the sigmoid is the exponential, and oneDNN applies it before rounding. One more
+    column shifts each token's scores there, so that its score for itself is `_OWN_SCORE`. Where
+    that leaves its weights out of range, the tile goes to `_fused`.
+    """
+    _, tokens, heads, columns = query.shape
+    mixed, asked = value.new_empty(value.shape), key.new_ones(heads, tokens, columns + 1)
+    for tile, target in enumerate(mixed):
+        keys = torch.mul(key[tile], scale, out=asked.transpose(0, 1)[..., :-1])
+        shift = _OWN_SCORE - (query[tile] * keys).sum(2, keepdim=True)
+        weights = sigmoid_of_products(torch.cat([query[tile], shift], 2), asked)
+        totals = weights.sum(2, keepdim=True)
+        if totals.min() >= 2**_LEAST_EXPONENT and totals.max() <= 2**_GREATEST_EXPONENT:
+            torch.div(products(weights, value[tile].transpose(0, 1)), totals, out=target)
+        else:
+            mixed[tile] = _fused(query[tile, None], key[tile, None], value[tile, None], scale)[0]
+    return mixed
+
+
+def _method_for(query: Tensor) -> Callable[[Tensor, Tensor, Tensor, float], Tensor]:
+    if not query.is_cpu or torch.is_grad_enabled() or query.shape[1] < TILE_BY_TILE_FROM:
+        return _fused
+    if query.dtype == torch.float32:
+        return _tile_by_tile
+    # With AMX, the fused kernel has packed products of its own.
+    return _by_sigmoid if suits_onednn(query) and not torch.cpu._is_amx_tile_supported() else _fused
 
 
 class Attention(Folding):
@@ -124,7 +152,6 @@ class Attention(Folding):
             zones = tiles.zone_scores[piece].unflatten(0, query.shape[:2])
             positions = positions.add(zones.to(query.dtype), alpha=self.depth**0.5)
         places = tiles.key_columns.to(query.dtype).expand(shape)
-        attend = _tile_by_tile if _suits_tile_by_tile(query) else _fused
         query, key = torch.cat([query, _padded(positions)], 3), torch.cat([key, places], 3)
-        mixed = attend(query, key, value, self.depth**-0.5)
+        mixed = _method_for(query)(query, key, value, self.depth**-0.5)
         return self.proj.added_to(stream, mixed.reshape(tokens.shape))

@@ -1,5 +1,7 @@
 """SAM's image encoder, adapted to 3D."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,7 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 from clickvar_algorithm.promise.architecture import TOKEN_VOXELS, Architecture
 from clickvar_algorithm.promise.attention import Attention, tiling
-from clickvar_algorithm.promise.layers import Folding, convolve, cubic, rows_a_piece
+from clickvar_algorithm.promise.layers import Folding, convolve, cubic, in_pieces, rows_a_piece
 from clickvar_algorithm.promise.linear import Linear, Mlp
 
 PATCH = 16
@@ -75,8 +77,8 @@ class Adapter(Folding):
             kernel = kernel * diagonal[:, :, None, None, None]
         return kernel.contiguous(memory_format=torch.channels_last_3d)
 
-    def down(self, rows: Tensor, grid_shape: torch.Size) -> Tensor:
-        hidden = self.linear1(rows, relu=True).unflatten(0, grid_shape)
+    def down(self, grid: Tensor) -> Tensor:
+        hidden = in_pieces(partial(self.linear1, relu=True), grid)
         (kernel,) = self.folded()
         hidden = convolve(hidden, kernel, self.conv.bias, len(kernel) // kernel.shape[1])
         return hidden.flatten(0, 3).relu_()
@@ -103,7 +105,7 @@ class Block(nn.Module):
         tiles = tiling(len(grid), grid.shape[1], self.attn.tile, self.shifted, grid.device)
         stream = grid.flatten(0, 3)
         mixed = torch.empty_like(stream) if torch.is_grad_enabled() else stream
-        hidden = self.adapter.down(stream, grid.shape[:4])
+        hidden = self.adapter.down(grid)
         size = rows_a_piece(stream, self.attn.tile**3)
         for start in range(0, len(stream), size):
             piece = slice(start, start + size)
@@ -114,7 +116,7 @@ class Block(nn.Module):
             tokens = self.attn(tokens, self.norm1(tokens), tiles, piece)
             mixed.index_copy_(0, rows, self.mlp(tokens, self.norm2(tokens)))
 
-        hidden = self.adapter_back.down(mixed, grid.shape[:4])
+        hidden = self.adapter_back.down(mixed.view(grid.shape))
         if torch.is_grad_enabled():
             return self.adapter_back.up(hidden).add(mixed, alpha=2).view(grid.shape)
         for tokens, part in zip(mixed.split(size), hidden.split(size), strict=True):
@@ -131,7 +133,9 @@ class Neck(nn.Module):
         self.norm2 = nn.LayerNorm(size.neck_width, NORM_EPS)
 
     def forward(self, grid: Tensor) -> Tensor:
-        grid = self.norm1(functional.linear(grid, self.conv1.weight.flatten(1)))
+        grid = self.norm1(
+            in_pieces(partial(functional.linear, weight=self.conv1.weight.flatten(1)), grid)
+        )
         result: Tensor = self.norm2(convolve(grid, self.conv2.weight))
         return result
 

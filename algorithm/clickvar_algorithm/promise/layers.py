@@ -1,12 +1,14 @@
 """Operations on token grids, which have the axes (batch, y, x, z, channel) throughout."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from clickvar_algorithm.promise import winograd
+from clickvar_algorithm.promise.hardware import fastest_precision
 
 # So many values of the stream, and a few times as many of the layers between, fit a CPU's cache.
 PIECE_VALUES = 2048 * 768
@@ -24,17 +26,21 @@ def channels_last(grid: Tensor) -> Tensor:
 
 
 def suits_onednn(values: Tensor) -> bool:
-    """Whether this is float32 work on a CPU. In bfloat16, torch picks oneDNN by itself."""
+    """Whether these are on a CPU for which oneDNN has kernels in their precision."""
     return (
         values.is_cpu
-        and not torch.is_autocast_enabled("cpu")
         and torch.backends.mkldnn.is_available()
+        and (values.dtype == torch.float32 or fastest_precision(values.device) == "bfloat16")
     )
+
+
+def _in_float32_on_onednn(grid: Tensor) -> bool:
+    return suits_onednn(grid) and not torch.is_autocast_enabled("cpu")
 
 
 def _suits_winograd(grid: Tensor, weight: Tensor) -> bool:
     return (
-        suits_onednn(grid)
+        _in_float32_on_onednn(grid)
         and not torch.is_grad_enabled()
         and len(grid) == 1
         and min(weight.shape[:2]) >= WINOGRAD_FROM
@@ -48,7 +54,7 @@ def convolve(grid: Tensor, weight: Tensor, bias: Tensor | None = None, groups: i
         return winograd.convolve(grid[0], weight)[None]
     ones = [1, 1, 1]
     grid = channels_first(grid)
-    if suits_onednn(grid):
+    if _in_float32_on_onednn(grid):
         # On small grids `conv3d` passes over oneDNN for a kernel that is ten times slower.
         return channels_last(torch.mkldnn_convolution(grid, weight, bias, ones, ones, ones, groups))
     return channels_last(functional.conv3d(grid, weight, bias, ones, ones, ones, groups))
@@ -77,6 +83,13 @@ def rows_a_piece(rows: Tensor, multiple: int = 1) -> int:
     if not rows.is_cpu or torch.is_grad_enabled():
         return len(rows)
     return max(PIECE_VALUES // rows.shape[1] // multiple, 1) * multiple
+
+
+def in_pieces(layer: Callable[[Tensor], Tensor], grid: Tensor) -> Tensor:
+    """A layer that takes each token alone. In pieces, its input is cast within the cache."""
+    rows = grid.flatten(0, 3)
+    outputs = [layer(piece) for piece in rows.split(rows_a_piece(rows))]
+    return (torch.cat(outputs) if len(outputs) > 1 else outputs[0]).view(*grid.shape[:4], -1)
 
 
 def cubic(inputs: int, outputs: int) -> nn.Conv3d:

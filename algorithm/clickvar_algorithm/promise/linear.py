@@ -1,7 +1,7 @@
-"""Linear layers. In float32 inference on a CPU, wide ones run as oneDNN's 1 × 1 convolution.
+"""Linear layers. In inference on a CPU, wide ones run as oneDNN's 1 × 1 convolution.
 
-That beats MKL's product, takes its weights ready packed, and does the next elementwise step while
-the result is still in registers.
+That beats torch's own product, takes its weights ready packed, and does the next elementwise step
+while the result is still in registers.
 """
 
 from collections.abc import Callable
@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from clickvar_algorithm.promise.layers import suits_onednn
 
 PACKED_FROM = 384
 HIDDEN_A_PART = 1024  # an MLP of 3,072 runs a few percent faster in such parts than whole
 _ONEDNN = torch.ops.mkldnn
-_AS_PRODUCT = [0, 0], [1, 1], [1, 1], 1  # padding, stride, dilation, groups
+_AS_PRODUCT = [0, 0], [1, 1], [1, 1]  # padding, stride, dilation
 
 
 def _as_image(rows: Tensor) -> Tensor:
@@ -26,9 +27,30 @@ def _as_rows(image: Tensor, like: Tensor) -> Tensor:
     return image.permute(0, 2, 3, 1).reshape(*like.shape[:-1], -1)
 
 
+def _as_kernel(weight: Tensor) -> Tensor:
+    return weight.contiguous().view(-1, 1, 1, weight.shape[-1]).permute(0, 3, 1, 2)
+
+
+def products(rows: Tensor, weights: Tensor) -> Tensor:
+    """(row, group, input) by (group, input, output) gives (row, group, output).
+
+    `bmm` would first copy `rows` to put the groups first.
+    """
+    operands = _as_image(rows.flatten(1)), _as_kernel(weights)
+    return _as_rows(functional.conv_transpose2d(*operands, groups=len(weights)), rows)
+
+
+def sigmoid_of_products(rows: Tensor, weights: Tensor) -> Tensor:
+    """(row, group, input) by (group, output, input) gives (row, group, output).
+
+    The sigmoid takes the sums in float32, before they are rounded.
+    """
+    operands = _as_image(rows.flatten(1)), _as_kernel(weights), None, *_AS_PRODUCT, len(weights)
+    return _as_rows(_ONEDNN._convolution_pointwise(*operands, "sigmoid", [], None), rows)
+
+
 def _suits_packing(layer: nn.Linear) -> bool:
-    weight = layer.weight
-    return weight.shape[1] >= PACKED_FROM and suits_onednn(weight) and weight.dtype == torch.float32
+    return layer.in_features >= PACKED_FROM and suits_onednn(layer.weight)
 
 
 @dataclass
@@ -46,16 +68,18 @@ class Packed:
         return _as_rows(_ONEDNN._convolution_pointwise(*self._operands(rows), step, [], None), rows)
 
     def added_to(self, stream: Tensor, rows: Tensor) -> Tensor:
+        if stream.dtype != self.weight.dtype:
+            return stream.add_(self(rows))
         operands = _as_image(stream), *self._operands(rows)
         image = _ONEDNN._convolution_pointwise_.binary(*operands, "add", None, None, [], None)
         return _as_rows(image, rows)
 
     def _operands(self, rows: Tensor) -> tuple[object, ...]:
-        image = _as_image(rows)
+        image = _as_image(rows.to(self.weight.dtype))
         if not self.weight.is_mkldnn:
-            kernel = self.weight.contiguous()[:, None, None].permute(0, 3, 1, 2)
-            self.weight = _ONEDNN._reorder_convolution_weight(kernel, *_AS_PRODUCT, image.shape)
-        return image, self.weight, self.bias, *_AS_PRODUCT
+            kernel = _as_kernel(self.weight)
+            self.weight = _ONEDNN._reorder_convolution_weight(kernel, *_AS_PRODUCT, 1, image.shape)
+        return image, self.weight, self.bias, *_AS_PRODUCT, 1
 
 
 class Linear(nn.Linear):
@@ -86,10 +110,12 @@ class Mlp(nn.Module):
         self._parts: list[tuple[Packed, Packed]] = []
 
     def pack(self) -> None:
-        """As a sum of narrower MLPs."""
+        """As a sum of narrower MLPs, in float32. In bfloat16 each term would be cast twice."""
         if _suits_packing(self.lin1):
-            for start in range(0, self.lin1.out_features, HIDDEN_A_PART):
-                part = slice(start, start + HIDDEN_A_PART)
+            hidden = self.lin1.out_features
+            size = HIDDEN_A_PART if self.lin1.weight.dtype == torch.float32 else hidden
+            for start in range(0, hidden, size):
+                part = slice(start, start + size)
                 first = Packed(self.lin1.weight[part], self.lin1.bias[part])
                 second = Packed(self.lin2.weight[:, part], None if start else self.lin2.bias)
                 self._parts.append((first, second))
