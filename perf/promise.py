@@ -6,12 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from math import prod
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -19,16 +22,29 @@ from clickvar_contract import Clicks, Grid, Model, Setup, Volume
 from perf.row import Row
 
 SEEDED_CHECKPOINT = Path(__file__).parent.parent / "tests/promise/seeded_checkpoint.py"
-WINDOW_FLOP = 9.4e12
-TARGETS_OVER_FLOOR = {"bfloat16": 1.3, "float32": 1.0}
+TARGET_OVER_FLOOR = 1.3
+# Rows, inputs and outputs. A CPU is fastest on what fits its cache, and a GPU on large products.
+CPU_PRODUCTS = (2048, 768, 1024), (2048, 768, 3072), (2048, 3072, 768)
+GPU_PRODUCTS = (8192, 768, 3072), (32768, 3072, 768), (8192, 8192, 8192)
+
+Shape = Sequence[int]
 
 
 @dataclass(frozen=True)
 class Timing:
     new_s: float
     seen_s: float
-    floor_s: float
+    operations: int
+    rate: float  # operations a second
     peak_gb: float
+
+    @property
+    def floor_s(self) -> float:
+        return self.operations / self.rate
+
+    @property
+    def floor_terms(self) -> str:
+        return f"{self.operations / 1e12:.2f} TFLOP at {self.rate / 1e12:.3g} TFLOP/s"
 
 
 def write_seeded_weights(folder: Path) -> Path:
@@ -41,12 +57,12 @@ def measure(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_seeded_weights(folder)
-        rows = [row for precision in TARGETS_OVER_FLOOR for row in cpu_rows(folder, precision)]
-        return [*rows, *gpu_rows(folder), compact_row()]
+        rows = [*cpu_rows(folder, "bfloat16"), *cpu_rows(folder, "float32")]
+        return [*rows, *gpu_rows(folder), *compact_rows()]
 
 
 def cpu_rows(weights: Path, precision: str) -> list[Row]:
-    what, target = f"ProMISe, new window, CPU, {precision}", TARGETS_OVER_FLOOR[precision]
+    what, target = f"ProMISe, new window, CPU, {precision}", TARGET_OVER_FLOOR
     timing = _apart(weights, "cpu", precision, windows=5)
     if timing is None:
         return [Row(what, "unmeasured: this CPU has no bfloat16", "", f"{target}× the floor", None)]
@@ -55,7 +71,7 @@ def cpu_rows(weights: Path, precision: str) -> list[Row]:
         Row(
             what,
             f"{timing.new_s:.1f} s, {ratio:.2f}× the floor",
-            f"floor {timing.floor_s:.1f} s",
+            f"floor {timing.floor_s:.1f} s: {timing.floor_terms}",
             f"{target}× the floor",
             ratio <= target,
         ),
@@ -83,21 +99,30 @@ def gpu_rows(weights: Path) -> list[Row]:
         return [Row(what, "unmeasured: no GPU with bfloat16", "", target, None)]
     new, seen, floor = (f"{1e3 * s:.1f} ms" for s in (timing.new_s, timing.seen_s, timing.floor_s))
     return [
-        Row(what, new, f"floor {floor}", target, timing.new_s <= 0.04),
+        Row(what, new, f"floor {floor}: {timing.floor_terms}", target, timing.new_s <= 0.04),
         Row(
             "ProMISe, new clicks in a window already seen, GPU", seen, f"new window {new}", "", None
         ),
     ]
 
 
-def compact_row() -> Row:
+def compact_rows() -> list[Row]:
+    import torch
+
+    from clickvar_algorithm.promise.hardware import fastest_precision
     from clickvar_algorithm.promise.model import PromiseCompact
 
-    with tempfile.TemporaryDirectory() as empty:
-        model = PromiseCompact(Setup(Path(empty), device="cpu"))
-    new_s = median(new for new, _ in _job_seconds(model, windows=20))
-    what = f"promise-compact, new window, CPU, {model.predictor.precision}"
-    return Row(what, f"{1e3 * new_s:.0f} ms", "", "", None)
+    def new_ms(precision: str) -> float:
+        with tempfile.TemporaryDirectory() as empty:
+            model = PromiseCompact(Setup(Path(empty), {"precision": precision}, "cpu"))
+        return 1e3 * median(new for new, _ in _job_seconds(model, windows=20))
+
+    what, full = "promise-compact, new window, CPU", new_ms("float32")
+    rows = [Row(f"{what}, float32", f"{full:.0f} ms", "", "", None)]
+    if fastest_precision(torch.device("cpu")) == "bfloat16":
+        half, beside = new_ms("bfloat16"), f"float32 {full:.0f} ms"
+        rows.append(Row(f"{what}, bfloat16", f"{half:.0f} ms", beside, "no slower", half <= full))
+    return rows
 
 
 def _apart(weights: Path, device: str, precision: str, windows: int) -> Timing | None:
@@ -117,48 +142,96 @@ def _time_model(weights: Path, device: str, precision: str, windows: int) -> Tim
     if precision not in ("float32", fastest_precision(torch.device(device))):
         return None
     model = Promise(Setup(weights, {"precision": precision}, device))
-    # The floor is taken after each window, since a shared host's speed drifts.
-    times = [(*job, _floor_seconds(device, precision)) for job in _job_seconds(model, windows)]
-    new_s, seen_s, floor_s = map(median, zip(*times, strict=True))
+    # The rate is taken after each window, since a shared host's speed drifts.
+    times = [(*job, _fastest_rate(device, precision)) for job in _job_seconds(model, windows)]
+    new_s, seen_s, rate = map(median, zip(*times, strict=True))
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_bytes *= 1 if sys.platform == "darwin" else 1024
-    return Timing(new_s, seen_s, floor_s, peak_bytes / 1e9)
+    operations = count_operations(partial(model.predict, _scan(model), _clicks(0)))
+    return Timing(new_s, seen_s, operations, rate, peak_bytes / 1e9)
 
 
-def _floor_seconds(device: str, precision: str) -> float:
-    """The product goes into a tensor that exists, so no time for allocation raises the floor."""
+def count_operations(work: Callable[[], object]) -> int:
+    """The multiplications and additions of the products and convolutions that `work` runs."""
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode, sdpa_flop_count
+
+    def convolution(_: Shape, weight: Shape, *rest: object, out_shape: Shape) -> int:
+        return 2 * prod(out_shape) * prod(weight[1:])
+
+    def added_convolution(_: Shape, *operands: Any, out_shape: Shape) -> int:
+        return convolution(*operands, out_shape=out_shape)
+
+    def added_product(_: Shape, left: Shape, right: Shape, **rest: object) -> int:
+        return 2 * prod(left) * right[-1]
+
+    def attention(query: Shape, key: Shape, value: Shape, *_: object, **rest: object) -> int:
+        return int(sdpa_flop_count(query, key, value))
+
+    aten, onednn = torch.ops.aten, torch.ops.mkldnn
+    unknown_to_torch = {
+        aten.mkldnn_convolution: convolution,
+        onednn._convolution_pointwise: convolution,
+        onednn._convolution_pointwise_: added_convolution,
+        aten.baddbmm_: added_product,
+        aten._scaled_dot_product_flash_attention_for_cpu: attention,
+    }
+    with FlopCounterMode(display=False, custom_mapping=unknown_to_torch) as counter:
+        work()
+    return int(counter.get_total_flops())
+
+
+def _fastest_rate(device: str, precision: str) -> float:
+    """Operations a second, in the best single run of any way to multiply, at any of the sizes."""
     import torch
 
     from clickvar_algorithm.promise.hardware import PRECISIONS
+    from clickvar_algorithm.promise.layers import suits_onednn
+    from clickvar_algorithm.promise.linear import Packed
 
-    tokens, weight = (
-        torch.randn(rows, 768, device=device, dtype=PRECISIONS[precision]) for rows in (8192, 3072)
-    )
-    out = tokens.new_empty(8192, 3072)
-    repeats = 50 if device == "cuda" else 1
+    def run(product: Callable[[], torch.Tensor], repeats: int) -> None:
+        for _ in range(repeats - 1):
+            product()
+        product()[0, 0].item()  # waits for a GPU
 
-    def products() -> None:
-        for _ in range(repeats):
-            torch.mm(tokens, weight.T, out=out)
-        out[0, 0].item()
+    rates, repeats = [], 50 if device == "cuda" else 1
+    for rows, inputs, outputs in GPU_PRODUCTS if device == "cuda" else CPU_PRODUCTS:
+        tokens, weight, out = (
+            torch.randn(shape, device=device, dtype=PRECISIONS[precision])
+            for shape in ((rows, inputs), (outputs, inputs), (rows, outputs))
+        )
+        products: list[Callable[[], torch.Tensor]] = [partial(torch.mm, tokens, weight.T, out=out)]
+        if suits_onednn(weight):
+            onednn = torch.ops.mkldnn
+            packed = onednn._reorder_linear_weight(weight, rows)
+            products += [
+                partial(onednn._linear_pointwise, tokens, packed, None, "none", [], ""),
+                partial(Packed(weight, None), tokens),
+            ]
+        seconds = min(_seconds(partial(run, way, repeats)) for way in products for _ in range(8))
+        rates.append(repeats * 2 * rows * inputs * outputs / seconds)
+    return max(rates)
 
-    rate = repeats * 2 * 8192 * 768 * 3072 / median(_seconds(products) for _ in range(15))
-    return WINDOW_FLOP / rate
+
+def _scan(model: Model) -> Any:
+    grid = Grid((150, 512, 512), (2.5, 0.78, 0.78))
+    voxels = np.random.default_rng(0).integers(-100, 200, grid.shape, np.int16)
+    return model.prepare(Volume(voxels, grid))
+
+
+def _clicks(window: int, seed: int = 0) -> Clicks:
+    """Five, whose centre depends on `window` alone."""
+    inner_mm = np.random.default_rng(seed).uniform(-20, 20, (3, 3))
+    return Clicks.at(150.2 + 3 * window + np.vstack([[[-20] * 3, [20] * 3], inner_mm]))
 
 
 def _job_seconds(model: Model, windows: int) -> Iterator[tuple[float, float]]:
-    """Seconds for five clicks in a new window, and for five others with the same centre."""
-    random = np.random.default_rng(0)
-    grid = Grid((150, 512, 512), (2.5, 0.78, 0.78))
-    scan = model.prepare(Volume(random.integers(-100, 200, grid.shape, np.int16), grid))
-
-    def job(number: int) -> float:
-        offsets_mm = np.vstack([[[-20] * 3, [20] * 3], random.uniform(-20, 20, (3, 3))])
-        clicks = Clicks.at(150.2 + 3 * number + offsets_mm)
-        return _seconds(lambda: model.predict(scan, clicks))
-
-    for number in range(windows):
-        yield job(number), median(job(number) for _ in range(3))
+    """Seconds for clicks in a new window, and for others with the same centre."""
+    scan = _scan(model)
+    for window in range(windows):
+        jobs = (partial(model.predict, scan, _clicks(window, seed)) for seed in range(4))
+        new_s, *seen_s = map(_seconds, jobs)
+        yield new_s, median(seen_s)
 
 
 def _seconds(work: Callable[[], object]) -> float:
