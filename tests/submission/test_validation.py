@@ -1,12 +1,21 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 from clickvar.config import make_config
+from clickvar.submission.real_case import RealCase, RealTrial
 from clickvar.submission.validation import validate
+from clickvar_contract.serve import as_mask
+from tiny_scans import write_dataset
+
+PICKY = Path(__file__).parent / "models/picky.py"
 
 
 def causes(model, **settings):
-    verdict = validate(make_config(models=model, **settings))
-    return [problem.status for problem in verdict.problems], str(verdict)
+    validation = validate(make_config(models=model, **settings))
+    return [problem.status for problem in validation.problems], str(validation)
 
 
 @pytest.mark.docker
@@ -63,9 +72,9 @@ def test_subtler_faults(faulty, trait, cause, detail):
 @pytest.mark.parametrize(
     ("trait", "note"),
     [
-        ("finds-nothing", "unconfirmed"),
-        ("misses", "unconfirmed"),
-        ("floods", "is valid"),
+        ("finds-nothing", "unchecked"),
+        ("misses", "unchecked"),
+        ("floods", "unchecked"),
         ("random", "random"),
         ("random-from-a-seed", "random"),
     ],
@@ -87,3 +96,103 @@ def test_the_exit_status_tells_valid_from_invalid_from_missing(clickvar, faulty)
     done = clickvar("validate", faulty, "--option", "trait=transposes", status=1)
     assert done.stdout.startswith("swapped-axes: ")
     assert "does not exist" in clickvar("validate", "absent.tar.gz", status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def on_real_case(tmp_path_factory):
+    """The problem and the doubt that a trait of `picky.py` earns, without starting a process."""
+    data = write_dataset(tmp_path_factory.mktemp("real"), 1, (24, 72, 64), "RAS")
+    case, segment = RealCase.first_of(make_config(data=data)), runpy.run_path(PICKY)["segment"]
+
+    def check(trait, seed=0):
+        random = np.random.default_rng(seed)
+
+        def predict(probe, clicks):
+            mask = segment(trait, probe.scan, clicks.foreground_mm[0], random)
+            return as_mask(mask, probe.scan.grid)
+
+        trial = RealTrial(case, predict)
+        return trial.problem(), trial.doubt()
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("trait", "cause", "detail"),
+    [
+        ("mirrors-x", "mirrored-axes", "with x mirrored in the array as it is stored"),
+        ("mirrors-z", "mirrored-axes", "with z mirrored in the array as it is stored"),
+        ("mirrors-reoriented", "mirrored-axes", "with y mirrored in the reoriented array"),
+        ("swaps", "swapped-axes", "with x and z swapped in the array as it is stored"),
+        ("reads-ras", "mirrored-axes", "points are LPS, not RAS"),
+        ("ignores-direction", "misplaced-mask", "stored as LPS, and never as RAS"),
+        ("stays-reoriented", "misplaced-mask", "stored as LPS, and never as RAS"),
+    ],
+)
+def test_a_real_case_names_the_mistake(on_real_case, trait, cause, detail):
+    problem, _ = on_real_case(trait)
+    assert problem.status == cause
+    assert detail in problem.cause
+
+
+@pytest.mark.parametrize("trait", ["none", "leans", "random"])
+def test_a_real_case_confirms_a_sound_model(on_real_case, trait):
+    assert on_real_case(trait) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("trait", "reason"),
+    [
+        ("finds-nothing", "in any order"),
+        ("misses", "in any order"),
+        ("finds-a-neighbour", "in any order"),
+        ("surrounds", "in any order"),
+        ("needs-axial", "as PSR or ILA"),
+        ("floods", "too large"),
+        ("trails", "disagree between storage orders"),
+    ],
+)
+def test_a_real_case_neither_blames_nor_confirms_a_weak_model(on_real_case, trait, reason):
+    problem, doubt = on_real_case(trait)
+    assert problem is None
+    assert reason in doubt
+
+
+def test_a_model_that_mostly_misses_at_random_is_not_blamed(on_real_case):
+    assert [on_real_case("erratic", seed)[0] for seed in range(8)] == [None] * 8
+
+
+def test_only_data_make_valid_a_model_that_finds_nothing_in_the_probes(clickvar, tiny_data):
+    text = clickvar("validate", PICKY).stdout
+    assert "geometry is unchecked" in text and "--data" in text and "valid" not in text
+    text = clickvar("validate", PICKY, "--data", tiny_data, "--split", "all", "--label", 1).stdout
+    assert text.endswith(
+        "6 storage orders, and agree between them with Dice 1.00\npicky.py is valid\n"
+    )
+
+
+def test_a_model_that_finds_nothing_in_the_data_either_stays_unchecked(tiny_data):
+    found, text = causes(PICKY, data=tiny_data, options={"trait": "finds-nothing"})
+    assert found == []
+    assert "geometry is unchecked" in text and "case_0" in text
+
+
+def test_a_submission_is_checked_on_its_data_where_the_probes_confirm_nothing(clickvar, tmp_path):
+    data = write_dataset(tmp_path / "data", 1, (24, 72, 64))
+    model = PICKY, "--option", "trait=mirrors-x", "--runtime", "local"
+    rules = "--data", data, "--strategy", "whole-1", "--seeds", 1
+    done = clickvar("submit", *model, *rules, "--board", tmp_path / "board", status=1)
+    assert "mirrored-axes: on case_0" in done.stderr
+
+
+def test_only_the_command_shows_data_to_a_model_that_the_probes_confirm(
+    clickvar, faulty, tiny_data
+):
+    assert causes(faulty, data=tiny_data) == ([], "faulty.py is valid")
+    assert "on case_0" in clickvar("validate", faulty, "--data", tiny_data).stdout
+
+
+def test_a_choice_of_data_is_not_ignored(clickvar, faulty, tiny_data):
+    assert "--data" in clickvar("validate", faulty, "--label", 1, status=2).stderr
+    done = clickvar("validate", faulty, "--data", tiny_data, "--label", 7, status=2)
+    assert "label 7 is empty" in done.stderr

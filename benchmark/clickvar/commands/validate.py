@@ -1,8 +1,22 @@
 """`clickvar validate`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-from clickvar.options import Cold, Device, Memory, Options, Runtime, StartTimeout, Timeout, Weights
+from clickvar.options import (
+    Cold,
+    Device,
+    Label,
+    Memory,
+    Options,
+    Runtime,
+    Split,
+    StartTimeout,
+    Timeout,
+    Weights,
+)
 from clickvar.submission.options import ConfigFile, Mapping, Model, model_config
 
 app = typer.Typer()
@@ -15,6 +29,11 @@ def validate(
     options: Options = None,
     mapping: Mapping = None,
     config: ConfigFile = None,
+    data: Annotated[
+        Path | None, typer.Option(help="Also check the geometry on this data set's first case.")
+    ] = None,
+    split: Split = None,
+    label: Label = None,
     cold: Cold = None,
     runtime: Runtime = None,
     device: Device = None,
@@ -26,8 +45,11 @@ def validate(
     settings = model_config(**locals())
 
     from clickvar.submission.validation import validate
+    from clickvar_contract import ClickvarError
 
-    verdict = validate(settings)
-    print(verdict)
-    if verdict.problems:
+    if (split or label) and not settings.data:
+        raise ClickvarError("--split and --label choose from a data set; name it with --data")
+    validation = validate(settings, always_on_data=True)
+    print(validation)
+    if validation.problems:
         raise typer.Exit(1)

@@ -49,7 +49,8 @@ class Turn:
         return sorted("zyx"[place] for place, sign in enumerate(self.signs) if sign < 0)
 
 
-_TURNS = [Turn(*one) for one in product(permutations(range(3)), product((1, -1), repeat=3))]
+TURNS = [Turn(*one) for one in product(permutations(range(3)), product((1, -1), repeat=3))]
+"""The first changes nothing."""
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,17 @@ def turn_shown(mask: NDArray[np.bool_], lesion: Offset) -> Turn | None:
     if not mask.any():
         return None
     centre = np.argwhere(mask).mean(axis=0) - _MIDDLE
-    near = (t for t in _TURNS if np.linalg.norm(t.of(lesion) - centre) <= _SAME_LESION_VOXELS)
+    near = (t for t in TURNS if np.linalg.norm(t.of(lesion) - centre) <= _SAME_LESION_VOXELS)
     return next(near, None)
 
 
 def covers(mask: NDArray[np.bool_], lesion: Offset) -> bool:
     return bool(mask[tuple(slice(_MIDDLE + i - 1, _MIDDLE + i + 2) for i in lesion)].any())
+
+
+def confirms(mask: NDArray[np.bool_], lesion: Offset) -> bool:
+    """Whether the mask singles out the clicked lesion, which one that floods the scan does not."""
+    return covers(mask, lesion) and turn_shown(mask, lesion) == TURNS[0]
 
 
 def plain() -> Probe:
@@ -115,6 +121,6 @@ def _voxels() -> NDArray[np.int16]:
     scan = np.random.default_rng(0).normal(0, _NOISE_HU, (_SIDE,) * 3).astype(np.int16)
     steps = np.indices((2 * _RADIUS + 1,) * 3).reshape(3, -1).T - _RADIUS
     ball = steps[np.linalg.norm(steps, axis=1) <= _RADIUS] + _MIDDLE
-    for turn in _TURNS:
+    for turn in TURNS:
         scan[tuple((ball + turn.of(CLICKED[0])).T)] += _LESION_HU
     return scan

@@ -1,4 +1,4 @@
-"""Tries a model on the probe scans, and names the cause of what is wrong with it.
+"""Tries a model on the probe scans and a real case, and names the cause of what is wrong with it.
 
 Being weak or random is no fault. So a suspicion counts only if every further click bears it out.
 """
@@ -20,7 +20,8 @@ from clickvar.runtimes.sandbox import StartError
 from clickvar.store import Prediction
 from clickvar.submission import probes
 from clickvar.submission.probes import CLICKED, Offset, Probe
-from clickvar_contract import Clicks
+from clickvar.submission.real_case import ORDERS, RealCase, RealTrial
+from clickvar_contract import Clicks, Volume
 from clickvar_contract.masks import Failure
 from clickvar_contract.packed import unpack
 
@@ -28,37 +29,47 @@ _LOG_LINES = 12
 
 
 @dataclass
-class Verdict:
+class Validation:
+    """`unchecked` says why the geometry is neither confirmed nor wrong. That is no problem."""
+
     name: str
     problems: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unchecked: str | None = None
 
     def __str__(self) -> str:
         outcome = f"{self.name} is {'not valid' if self.problems else 'valid'}"
+        if self.unchecked and not self.problems:
+            outcome = f"{self.name} runs, but its geometry is unchecked: {self.unchecked}"
         return "\n".join([*map(str, self.problems), *(f"note: {n}" for n in self.notes), outcome])
 
 
-def validate(config: Config) -> Verdict:
+def validate(config: Config, always_on_data: bool = False) -> Validation:
+    """A case of `config.data` is shown if the probes confirm nothing, or `always_on_data`."""
+    case = RealCase.first_of(config) if config.data and always_on_data else None
     with lone_worker(config) as (worker, model, terms):
         trial = _Trial(worker, model, terms)
         try:
             for problem in trial.problems():
-                trial.verdict.problems.append(problem)
+                trial.validation.problems.append(problem)
+            found = trial.validation
+            if config.data and not found.problems and (case or found.unchecked):
+                trial.show(case or RealCase.first_of(config))
         except StartError as error:
-            trial.verdict.problems.append(Failure("no-health", str(error)))
+            trial.validation.problems.append(Failure("no-health", str(error)))
         except Failure as failure:  # a model that fails a job would fail the next ones as slowly
-            trial.verdict.problems.append(failure)
-        return trial.verdict
+            trial.validation.problems.append(failure)
+        return trial.validation
 
 
 class _Trial:
     def __init__(self, worker: Worker, model: ResolvedModel, terms: Terms) -> None:
-        self.verdict = Verdict(model.name)
+        self.validation = Validation(model.name)
         self._worker = worker
         self._model = model
         self._terms = terms
         self._plain = probes.plain()
-        self._staged: dict[str, StagedScan] = {}
+        self._staged: tuple[Probe, StagedScan] | None = None
         self._answers: dict[tuple[str, Offset], Prediction] = {}
 
     def problems(self) -> Iterator[Failure]:
@@ -76,19 +87,49 @@ class _Trial:
             return
         if self._ignores_clicks():
             yield Failure("clicks-ignored", f"{len(CLICKED)} clicks far apart gave the same mask")
-        for probe in [self._plain, *probes.awkward()]:
+        scans = [self._plain, *probes.awkward()]
+        for probe in scans:
             if problem := self._turned(probe) or self._misplaced(probe):
                 yield problem
                 return
         self._click_at_the_edge()
-        if not self.verdict.problems and not any(self._hits(self._plain)):
-            self.verdict.notes.append("no mask covers its click, so the geometry is unconfirmed")
+        if not self.validation.problems and (unclear := self._unconfirmed(scans)):
+            self.validation.unchecked = (
+                f"no mask singles out the clicked lesion on the {unclear.name} probe; "
+                "pass --data to check it on a real case"
+            )
+
+    def show(self, case: RealCase) -> None:
+        def mask(probe: Probe, clicks: Clicks) -> Volume:
+            packed = self._predict(probe, clicks).mask
+            assert packed
+            return unpack(packed, probe.scan.grid)
+
+        trial, found = RealTrial(case, mask), self.validation
+        if problem := trial.problem():
+            found.problems.append(problem)
+        elif not (doubt := trial.doubt()):
+            found.notes.append(
+                f"its masks cover their clicks on {case.id} in {len(ORDERS)} storage orders, "
+                f"and agree between them with Dice {trial.agreement:.2f}"
+            )
+            found.unchecked = None
+        elif found.unchecked:
+            found.unchecked = f"the probes confirm nothing, and {doubt}"
+        else:
+            found.notes.append(f"only the probes confirm its geometry, since {doubt}")
+
+    def _unconfirmed(self, scans: list[Probe]) -> Probe | None:
+        for probe in scans:
+            if not any(probes.confirms(self._mask(probe, one), one) for one in CLICKED):
+                return probe
+        return None
 
     def _keeps_state(self) -> bool:
         _, *late = [(self._plain, self._answer(self._plain, lesion)) for lesion in CLICKED[:3]]
         found = audit(late, 1, self._predict)
         if found.verdict == "random":
-            self.verdict.notes.append("its masks are random, which will add to its spread")
+            self.validation.notes.append("its masks are random, which will add to its spread")
         return found.verdict == "stateful"
 
     def _ignores_clicks(self) -> bool:
@@ -150,11 +191,18 @@ class _Trial:
     def _predict(
         self, probe: Probe, clicks: Clicks, cold: bool = False, given: str = "one click"
     ) -> Prediction:
-        if probe.name not in self._staged:
-            self._staged[probe.name] = stage_scan(probe.scan, self._terms.scratch / "scans")
-        (answer,) = self._worker.predict(self._model, self._staged[probe.name], [clicks], cold)
+        (answer,) = self._worker.predict(self._model, self._stage(probe), [clicks], cold)
         if not answer.mask:
             log = "".join(f"\n  {line}" for line in answer.log.splitlines()[-_LOG_LINES:])
             cause = f"on the {probe.name} scan, with {given}: {answer.cause}"
             raise Failure(answer.status, cause + (log and f"\nIts log ends:{log}"))
         return answer
+
+    def _stage(self, probe: Probe) -> StagedScan:
+        """Only the latest scan is kept, since a real one is large."""
+        if self._staged and self._staged[0] is not probe:
+            self._staged[1].path.unlink(missing_ok=True)
+            self._staged = None
+        if not self._staged:
+            self._staged = probe, stage_scan(probe.scan, self._terms.scratch / "scans")
+        return self._staged[1]
