@@ -159,6 +159,13 @@ def count_operations(work: Callable[[], object]) -> int:
     def convolution(_: Shape, weight: Shape, *rest: object, out_shape: Shape) -> int:
         return 2 * prod(out_shape) * prod(weight[1:])
 
+    def any_convolution(grid: Shape, weight: Shape, *rest: Any, out_shape: Shape) -> int:
+        """torch's own count includes the outputs that a transposed one leaves out."""
+        _, stride, _, _, transposed, _, groups = rest
+        if transposed:
+            weight = [weight[1], weight[0] // groups, prod(weight[2:]) // prod(stride)]
+        return convolution(grid, weight, out_shape=out_shape)
+
     def added_convolution(_: Shape, *operands: Any, out_shape: Shape) -> int:
         return convolution(*operands, out_shape=out_shape)
 
@@ -169,14 +176,15 @@ def count_operations(work: Callable[[], object]) -> int:
         return int(sdpa_flop_count(query, key, value))
 
     aten, onednn = torch.ops.aten, torch.ops.mkldnn
-    unknown_to_torch = {
+    formulas = {
+        aten.convolution: any_convolution,
         aten.mkldnn_convolution: convolution,
         onednn._convolution_pointwise: convolution,
         onednn._convolution_pointwise_: added_convolution,
         aten.baddbmm_: added_product,
         aten._scaled_dot_product_flash_attention_for_cpu: attention,
     }
-    with FlopCounterMode(display=False, custom_mapping=unknown_to_torch) as counter:
+    with FlopCounterMode(display=False, custom_mapping=formulas) as counter:
         work()
     return int(counter.get_total_flops())
 

@@ -77,12 +77,14 @@ def test_attention_by_sigmoid_equals_softmax_however_large_or_far_apart_the_scor
 ):
     torch.manual_seed(0)
     query, key = (spread * torch.randn(2, 3, 64, 2, 24)).bfloat16()
+    key[1:, ..., 16:] = key[0, ..., 16:]  # the extra columns are the same in each tile
     query[..., 0] = key[..., 0] = offset  # scores near 225, which bfloat16 holds to the nearest 1
     value = torch.randn(3, 64, 2, 8).bfloat16()
     expected = attention._fused(query.double(), key.double(), value.double(), 1 / 4)
     fused = Mock(wraps=attention._fused)
     monkeypatch.setattr(attention, "_fused", fused)
-    assert close(attention._by_sigmoid(query, key, value, 1 / 4), expected, 5e-3)
+    found = attention._by_sigmoid(query.split(16, 3), key.split(16, 3), value, 1 / 4)
+    assert close(found, expected, 5e-3)
     assert fused.call_count == fused_tiles
 
 

@@ -6,7 +6,6 @@ product then gives the whole score, so fused attention serves and no mask is sto
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -22,9 +21,11 @@ OTHER_ZONE_SCORE = -100.0
 TILE_BY_TILE_FROM = 512  # tokens; on smaller tiles the loop costs more than it saves
 # Smaller weights become 0. `softmax` would give other zones subnormal ones, which slow a CPU down.
 _LEAST_EXPONENT = -100
-_OWN_SCORE = -60.0
+_OWN_SCORE = -50.0
 # Above this, the sigmoid departs from the exponential by more than bfloat16's rounding.
 _GREATEST_EXPONENT = -9
+
+Parts = tuple[Tensor, Tensor]  # a query's or key's own columns, and its extra ones
 
 
 @dataclass(frozen=True)
@@ -92,34 +93,40 @@ def _tile_by_tile(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Te
     return mixed
 
 
-def _by_sigmoid(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+def _by_sigmoid(queries: Parts, keys: Parts, value: Tensor, scale: float) -> Tensor:
     """As `_tile_by_tile`, in bfloat16, which is too coarse to hold the scores.
 
-    Far below zero the sigmoid is the exponential, and oneDNN applies it before rounding. One more
-    column shifts each token's scores there, so that its score for itself is `_OWN_SCORE`. Where
-    that leaves its weights out of range, the tile goes to `_fused`.
+    Far below zero the sigmoid is the exponential, and oneDNN applies it before rounding. Two more
+    columns shift a token's scores there, so that its product with its own key gives `_OWN_SCORE`.
+    Where that leaves the weights out of range, the tile goes to `_fused`.
     """
-    _, tokens, heads, columns = query.shape
-    mixed, asked = value.new_empty(value.shape), key.new_ones(heads, tokens, columns + 1)
+    (query, positions), (key, places) = queries, keys
+    depth, mixed = key.shape[3], value.new_empty(value.shape)
+    shift = _OWN_SCORE - scale * (query * key).sum(3, keepdim=True)
+    # bfloat16 is multiplied in pairs, so the shift comes as two halves.
+    asking = torch.cat([query, positions, shift.expand(-1, -1, -1, 2)], 3)
+    asked = functional.pad(scale * places[0].transpose(0, 1), (depth, 2), value=0.5)
     for tile, target in enumerate(mixed):
-        keys = torch.mul(key[tile], scale, out=asked.transpose(0, 1)[..., :-1])
-        shift = _OWN_SCORE - (query[tile] * keys).sum(2, keepdim=True)
-        weights = sigmoid_of_products(torch.cat([query[tile], shift], 2), asked)
+        torch.mul(key[tile].transpose(0, 1), scale, out=asked[..., :depth])
+        weights = sigmoid_of_products(asking[tile], asked)
         totals = weights.sum(2, keepdim=True)
         if totals.min() >= 2**_LEAST_EXPONENT and totals.max() <= 2**_GREATEST_EXPONENT:
             torch.div(products(weights, value[tile].transpose(0, 1)), totals, out=target)
         else:
-            mixed[tile] = _fused(query[tile, None], key[tile, None], value[tile, None], scale)[0]
+            joined = torch.cat([key[tile, None], places[tile, None]], 3)
+            target[None] = _fused(asking[tile, None, ..., :-2], joined, value[tile, None], scale)
     return mixed
 
 
-def _method_for(query: Tensor) -> Callable[[Tensor, Tensor, Tensor, float], Tensor]:
-    if not query.is_cpu or torch.is_grad_enabled() or query.shape[1] < TILE_BY_TILE_FROM:
-        return _fused
-    if query.dtype == torch.float32:
-        return _tile_by_tile
-    # With AMX, the fused kernel has packed products of its own.
-    return _by_sigmoid if suits_onednn(query) and not torch.cpu._is_amx_tile_supported() else _fused
+def _attend(queries: Parts, keys: Parts, value: Tensor, scale: float) -> Tensor:
+    method = _fused
+    if value.is_cpu and not torch.is_grad_enabled() and value.shape[1] >= TILE_BY_TILE_FROM:
+        if value.dtype == torch.float32:
+            method = _tile_by_tile
+        # With AMX, the fused kernel has packed products of its own.
+        elif suits_onednn(value) and not torch.cpu._is_amx_tile_supported():
+            return _by_sigmoid(queries, keys, value, scale)
+    return method(torch.cat(queries, 3), torch.cat(keys, 3), value, scale)
 
 
 class Attention(Folding):
@@ -152,6 +159,5 @@ class Attention(Folding):
             zones = tiles.zone_scores[piece].unflatten(0, query.shape[:2])
             positions = positions.add(zones.to(query.dtype), alpha=self.depth**0.5)
         places = tiles.key_columns.to(query.dtype).expand(shape)
-        query, key = torch.cat([query, _padded(positions)], 3), torch.cat([key, places], 3)
-        mixed = _method_for(query)(query, key, value, self.depth**-0.5)
+        mixed = _attend((query, _padded(positions)), (key, places), value, self.depth**-0.5)
         return self.proj.added_to(stream, mixed.reshape(tokens.shape))

@@ -16,7 +16,10 @@ from clickvar_algorithm.promise.layers import (
     convolve,
     cubic,
     norm_relu,
+    rows_a_piece,
 )
+
+_SLAB = 8
 
 
 class TwoConvolutions(nn.Module):
@@ -30,10 +33,22 @@ class TwoConvolutions(nn.Module):
         return norm_relu(convolve(grid, self.conv2.weight))
 
 
-def _doubled(grid: Tensor, kernel: Tensor) -> Tensor:
+def _doubled(grid: Tensor, kernel: Tensor, y_padding: int = 1) -> Tensor:
+    padding = y_padding, 1, 1
     return channels_last(
-        functional.conv_transpose3d(channels_first(grid), kernel, stride=2, padding=1)
+        functional.conv_transpose3d(channels_first(grid), kernel, stride=2, padding=padding)
     )
+
+
+def _add_doubled(total: Tensor, grid: Tensor, kernel: Tensor) -> None:
+    """A large grid goes in slabs, since fresh memory for the whole result is slow to come by."""
+    rows, height = grid.flatten(0, 3), grid.shape[1]
+    if rows_a_piece(rows) >= len(rows):
+        total += _doubled(grid, kernel)
+        return
+    padded = functional.pad(grid, (0, 0, 0, 0, 0, 0, 1, 1))
+    for y in range(0, height, _SLAB):
+        total[:, 2 * y : 2 * (y + _SLAB)] += _doubled(padded[:, y : y + _SLAB + 2], kernel, 3)
 
 
 class Decoder(Folding):
@@ -72,7 +87,7 @@ class Decoder(Folding):
         total = convolve(self.features(halved), on_features)
         total += convolve(functional.pad(halved, (0, 1), value=1.0), on_window)
         for number, neck in enumerate(necks):
-            total += _doubled(self.branches[number](neck), on_branches[number])
+            _add_doubled(total, self.branches[number](neck), on_branches[number])
         return total
 
     def forward(self, unprompted: Tensor, prompted: Tensor) -> Tensor:
