@@ -1,19 +1,20 @@
 # Targets: sdk, evaluation, region-growing, promise, sam2. `make images` builds and tags them.
 # Packages are installed in stages of their own, so that a CA bundle or an index address given for
 # the build reaches no image. Code is copied last, so that a change to it rebuilds in seconds.
+# clickvar sends the engine only the stages, pins and modules that the target needs.
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS installer
 ARG PIP_INDEX_URL
 ARG UV_DEFAULT_INDEX=${PIP_INDEX_URL}
-COPY constraints.txt ca-bundle.cr[t] /build/
+COPY pins/base.txt ca-bundle.cr[t] /build/
 RUN if [ -f /build/ca-bundle.crt ]; then cat /build/ca-bundle.crt >> /etc/ssl/certs/ca-certificates.crt; fi
 ENV SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
-    UV_CONSTRAINT=/build/constraints.txt UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON=/opt/venv/bin/python \
+    UV_CONSTRAINT=/build/base.txt UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON=/opt/venv/bin/python \
     PIP_INDEX_URL=${PIP_INDEX_URL} UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX} PATH=/build/uv/bin:${PATH}
 RUN python -m venv /opt/venv \
- && /opt/venv/bin/pip install -q --no-cache-dir --target /build/uv -c /build/constraints.txt uv \
- && uv pip install isal jsonschema nibabel numpy simpleitk
+ && /opt/venv/bin/pip install -q --no-cache-dir --target /build/uv -c /build/base.txt uv \
+ && uv pip install isal numpy simpleitk
 
 FROM ${BASE} AS runtime
 RUN useradd --create-home --uid 1000 clickvar && install -d -o clickvar /opt/clickvar /output
@@ -28,7 +29,8 @@ CMD ["python", "-m", "clickvar_contract.serve", "model.py"]
 COPY --chown=clickvar contract/ ./
 
 FROM installer AS evaluation-packages
-RUN uv pip install --prefix /packages numba scipy surface-distance
+COPY pins/evaluation.txt /build/
+RUN uv pip install --prefix /packages -c /build/evaluation.txt connected-components-3d numba scipy surface-distance
 
 FROM runtime AS evaluation
 COPY --from=evaluation-packages /packages /opt/venv
@@ -45,7 +47,8 @@ COPY --chown=clickvar contract/ algorithm/ ./
 FROM installer AS torch-packages
 # "cpu" leaves out the CUDA libraries, which are most of the image.
 ARG TORCH=cuda
-RUN uv pip install --prefix /packages $([ "${TORCH}" = cpu ] && echo --torch-backend=cpu) safetensors torch
+COPY pins/torch.txt /build/
+RUN uv pip install --prefix /packages -c /build/torch.txt $([ "${TORCH}" = cpu ] && echo --torch-backend=cpu) safetensors torch
 
 FROM runtime AS torch
 COPY --from=torch-packages /packages /opt/venv
@@ -56,7 +59,8 @@ CMD ["clickvar_algorithm.promise.model:Promise"]
 COPY --chown=clickvar contract/ algorithm/ ./
 
 FROM installer AS sam2-packages
-RUN uv pip install --prefix /packages transformers
+COPY pins/sam2.txt /build/
+RUN uv pip install --prefix /packages -c /build/sam2.txt transformers
 
 FROM torch AS sam2
 COPY --from=sam2-packages /packages /opt/venv

@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from clickvar import hardware
+from clickvar.runtimes import hardware
 
 NAMES = (
     "prompts",

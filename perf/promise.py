@@ -21,7 +21,7 @@ import numpy as np
 from clickvar_contract import Clicks, Grid, Model, Setup, Volume
 from perf.row import Row
 
-SEEDED_CHECKPOINT = Path(__file__).parent.parent / "tests/promise/seeded_checkpoint.py"
+SEEDED_CHECKPOINT = Path(__file__).parent.parent / "tests/algorithm/promise/seeded_checkpoint.py"
 TARGET_OVER_FLOOR = 1.3
 # Rows, inputs and outputs. A CPU is fastest on what fits its cache, and a GPU on large products.
 CPU_PRODUCTS = (2048, 768, 1024), (2048, 768, 3072), (2048, 3072, 768)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from clickvar.prompts.prompter import Prompter
+from clickvar.prompts.dialogue import opening
 from clickvar.prompts.strategies import expand
+from clickvar.prompts.user import Scene
 from clickvar_contract import Volume
 from clickvar_contract.images import read_label
 from perf.row import Row
@@ -15,10 +16,10 @@ SEEDS = 50
 
 
 def _ours(label: Volume) -> None:
-    prompter = Prompter("colon_050", label, label.grid)
+    scene = Scene("colon_050", label, label.grid)
     for strategy in expand(["paper"]):
         for seed in range(SEEDS):
-            prompter.opening(strategy, seed)
+            opening(scene, strategy, seed)
 
 
 def _pooling(label: Volume) -> None:

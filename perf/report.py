@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from tests.report.simulated import Answers, simulate
 
-from clickvar.runs import Run
+from clickvar.storage.run import Run
 from clickvar_contract import Grid
 from perf.row import Row
 

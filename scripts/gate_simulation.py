@@ -17,12 +17,12 @@ import typer
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from clickvar.analysis.cases import OVERALL
+from clickvar.common.spreadsheet import read_csv
 from clickvar.gate.baseline import FEWEST_CASES, FEWEST_SEEDS, JOB_COLUMNS, Baseline
 from clickvar.gate.findings import Finding, judge
 from clickvar.gate.pairing import Paired, figures
 from clickvar.gate.thresholds import CASE_DICE, Floats, Thresholds
-from clickvar.spreadsheet import read_csv
-from clickvar.statistics.cases import OVERALL
 from clickvar_contract import ClickvarError
 from clickvar_contract.wording import listed
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+# Fixtures that the tests of several layers share.
+pytest_plugins = ["report.fixtures", "running.fixtures", "submission.fixtures"]
 
 
 def lacking(reason):
@@ -63,14 +67,14 @@ def engine():
 
 @pytest.fixture(scope="session")
 def build_image(engine):
-    """Build a file of tests/models into an image on clickvar/sdk, and return its tag."""
+    """Build a file of tests/stand_ins into an image on clickvar/sdk, and return its tag."""
     from clickvar.runtimes.images import built_in_image
 
     def build(name, *lines, tag=None):
         built_in_image("sdk")
         tag = f"clickvar-test/{tag or name.removesuffix('.py')}"
         recipe = "\n".join(["FROM clickvar/sdk", f"COPY {name} model.py", *lines])
-        command = ["docker", "build", "-q", "-t", tag, "-f", "-", ROOT / "tests/models"]
+        command = ["docker", "build", "-q", "-t", tag, "-f", "-", ROOT / "tests/stand_ins"]
         subprocess.run(command, input=recipe, text=True, check=True, capture_output=True)
         return tag
 
@@ -83,3 +87,15 @@ def tiny_data(tmp_path_factory):
     from tiny_scans import write_dataset
 
     return write_dataset(tmp_path_factory.mktemp("tiny"), count=3)
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A copy of a run, a board, a baseline, weights and a model, all made by release 0.1.2."""
+    from tiny_scans import write_dataset
+
+    folder = shutil.copytree(ROOT / "tests/samples/release-0.1.2", tmp_path / "released")
+    for source in folder.glob("*.py.txt"):
+        source.rename(source.with_suffix(""))
+    write_dataset(folder / "run/tiny", count=8)
+    return folder

@@ -2,8 +2,8 @@
 
 import psutil
 
-from clickvar.running.scratch import run_id
 from clickvar.runtimes.engine import RUN_LABEL
+from clickvar.runtimes.scratch import run_id
 
 
 def containers(engine, folder):

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from clickvar.config import make_config
-from clickvar.report import Study
-from clickvar.running.orchestrator import run_benchmark
-from clickvar.runs import Job, Run
+from clickvar.analysis.study import Study
+from clickvar.config.loading import make_config
+from clickvar.pipeline import run_benchmark
+from clickvar.storage.run import Job, Run
 from clickvar_contract import ClickvarError
 
 __all__ = ["ClickvarError", "Job", "Run", "Study", "benchmark", "load"]
@@ -16,7 +16,7 @@ def benchmark(config: Path | str | None = None, **options: Any) -> Study:
     """Do what `clickvar run` does. The options are the keys of a config file."""
     settings = make_config(Path(config) if config else None, **options)
     run_benchmark(settings)
-    return load(settings.out, within=settings.within, interval=settings.interval)
+    return load(settings.out)
 
 
 def load(

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from clickvar.config import Config, make_config
-from clickvar.console import say
+from clickvar.common.console import say
+from clickvar.config.loading import Config, make_config
 from clickvar.data.fetch import bytes_to_fetch, fetch, source
 from clickvar.models.resolve import check_specs
-from clickvar.running.estimate import Size, describe, size_of
-from clickvar.running.orchestrator import run_benchmark
+from clickvar.pipeline import run_benchmark
+from clickvar.planning.estimate import Size, describe, size_of
 from clickvar_contract import ClickvarError
 
 DATA_SET = "msd-colon"
@@ -35,7 +35,7 @@ def paper_config(data: Path | None, weights: Path | None, out: Path, **options: 
     data = data or DOWNLOADS / source(DATA_SET).folder
     config = make_config(preset="paper", data=data, models=models, out=out, **options)
     if weights:
-        check_specs(config.models)
+        check_specs(config.lineup.models)
     return config
 
 
@@ -45,12 +45,14 @@ def plan_paper(data: Path | None, weights: Path | None, config: Config) -> str:
         lines.append(
             f"Download: MSD Colon, about {download / 1e9:.0f} GB, and as much to unpack it"
         )
-        size = Size("MSD Colon", len(source(DATA_SET).splits()["test"][: config.cases]))
+        size = Size("MSD Colon", len(source(DATA_SET).splits()["test"][: config.protocol.cases]))
     else:
-        size = size_of(config)
+        size = size_of(config.protocol)
     if not weights:
         lines.append(f"Training first, as no weights were given: {_TRAINING}")
-    return "\n".join([*lines, describe(config, size)])
+    return "\n".join(
+        [*lines, describe(config.protocol, config.lineup.models, config.resources, size)]
+    )
 
 
 def run_paper(data: Path | None, weights: Path | None, config: Config) -> str:
@@ -58,8 +60,8 @@ def run_paper(data: Path | None, weights: Path | None, config: Config) -> str:
     if not data:
         fetch(DATA_SET, DOWNLOADS)
     if not weights:
-        train = [sys.executable, "-m", "clickvar", "train", f"--data={config.data}"]
-        train += [f"--out={config.out / 'training'}", f"--device={config.device}"]
+        train = [sys.executable, "-m", "clickvar", "train", f"--data={config.protocol.data}"]
+        train += [f"--out={config.out / 'training'}", f"--device={config.resources.device}"]
         if subprocess.run(train, stdout=sys.stderr).returncode:
             raise ClickvarError("the training did not finish; run the same command to resume it")
     return run_benchmark(config)

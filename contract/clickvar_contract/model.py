@@ -59,3 +59,10 @@ class Model(ABC):
         It is an array of the scan's shape, or a `Volume` on any box of the scan, in any
         orientation.
         """
+
+    def sort_key(self, scan: Any, clicks: Clicks) -> Any:
+        """Optional: anything sortable. A scan's prompts are then sent in the order of their keys.
+
+        A model that caches part of its work gives equal keys to prompts that share that part.
+        """
+        return 0

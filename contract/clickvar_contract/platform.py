@@ -8,6 +8,8 @@ from typing import Any, Self
 PORT = 4743
 API_METHOD_LABEL = "org.grand-challenge.api-method"
 START_SECONDS = 300
+# Our own addition: `POST /order` reads the first from the input folder, and writes the second.
+PROMPT_LIST_FILE, ORDER_FILE = "prompt-list.json", "order.json"
 
 
 @dataclass(frozen=True)

@@ -42,13 +42,13 @@ class Relay:
             if "clear" in request:
                 self._clear()
             if "invoke" in request:
-                reply["seconds"] = self._invoke()
+                reply["seconds"] = self._invoke(request["invoke"])
             if "mask" in request:
                 grid = Grid.from_json(request["grid"])
                 mask = read_mask(self._output / request["mask"], grid)
                 reply["mask"] = base64.b64encode(pack(mask, grid)).decode()
-            if "json" in request:
-                reply["json"] = json.loads((self._output / request["json"]).read_bytes())
+            if "file" in request:
+                reply["file"] = base64.b64encode(self._file(request["file"])).decode()
         except Failure as failure:
             reply["failure"] = failure.args
         except OSError as error:
@@ -69,6 +69,12 @@ class Relay:
             server.close()
         return body if status == HTTPStatus.OK else None
 
+    def _file(self, name: str) -> bytes:
+        path = self._output / name
+        if path.is_symlink() or not path.is_file():
+            raise Failure("no-output", f"there is no regular file {name}")
+        return path.read_bytes()
+
     def _clear(self) -> None:
         for entry in self._output.iterdir():
             if entry.is_dir() and not entry.is_symlink():
@@ -76,16 +82,16 @@ class Relay:
             else:
                 entry.unlink()
 
-    def _invoke(self) -> float:
+    def _invoke(self, path: str) -> float:
         if self._server.sock and select.select([self._server.sock], [], [], 0)[0]:
             self._server.close()  # the server ended an idle connection
         start = time.perf_counter()
         try:
-            status, body = _call(self._server, "POST", "/invoke")
+            status, body = _call(self._server, "POST", path)
         except (OSError, HTTPException) as error:
-            raise Failure("crashed", f"POST /invoke got no answer: {error!r}") from error
+            raise Failure("crashed", f"POST {path} got no answer: {error!r}") from error
         if status != HTTPStatus.CREATED:
-            raise Failure("error", f"POST /invoke answered {status}, expected 201: {body}")
+            raise Failure("error", f"POST {path} answered {status}, expected 201: {body}")
         return time.perf_counter() - start
 
 

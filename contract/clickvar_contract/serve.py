@@ -9,6 +9,7 @@ import inspect
 import json
 import os
 import sys
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,11 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clickvar_contract import mha
+from clickvar_contract.capabilities import Capabilities
 from clickvar_contract.clicks import Clicks
 from clickvar_contract.errors import ClickvarError
 from clickvar_contract.grid import Grid
 from clickvar_contract.model import Model, Setup
-from clickvar_contract.platform import CLICKS, MASK, SCAN, Folders
+from clickvar_contract.platform import CLICKS, MASK, ORDER_FILE, PROMPT_LIST_FILE, SCAN, Folders
 from clickvar_contract.server import listen
 from clickvar_contract.volume import Volume
 
@@ -37,7 +39,29 @@ class Jobs:
         self._accepts_crop = accepts_crop
         self._scan_id: object = None
 
-    def __call__(self) -> None:
+    def invoke(self) -> None:
+        self._prepare()
+        clicks = self._clicks(json.loads((self._folders.input / CLICKS.relative_path).read_bytes()))
+        mask = as_mask(self._model.predict(self._prepared, clicks), self._grid)
+        folder = self._folders.output / MASK.relative_path
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._accepts_crop:
+            mha.write(folder / "mask.mha", mask)
+        else:
+            mha.write(folder / "mask.mha", mask.placed_on(self._grid), compress=True)
+
+    def order(self) -> None:
+        self._prepare()
+        prompts = json.loads((self._folders.input / PROMPT_LIST_FILE).read_bytes())
+        keys = [self._model.sort_key(self._prepared, self._clicks(one)) for one in prompts]
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        (self._folders.output / ORDER_FILE).write_text(json.dumps(order))
+
+    def _clicks(self, written: dict[str, Any]) -> Clicks:
+        clicks = Clicks.from_json(written)
+        return clicks if self._model.takes_background else Clicks.at(clicks.foreground_mm)
+
+    def _prepare(self) -> None:
         inputs = self._folders.input
         files = list((inputs / SCAN.relative_path).glob("*.mha"))
         if len(files) != 1:
@@ -50,16 +74,6 @@ class Jobs:
             scan = mha.read(files[0])
             self._grid, self._prepared = scan.grid, self._model.prepare(scan)
             self._scan_id = scan_id
-        clicks = Clicks.from_json(json.loads((inputs / CLICKS.relative_path).read_bytes()))
-        if not self._model.takes_background:
-            clicks = Clicks.at(clicks.foreground_mm)
-        mask = as_mask(self._model.predict(self._prepared, clicks), self._grid)
-        folder = self._folders.output / MASK.relative_path
-        folder.mkdir(parents=True, exist_ok=True)
-        if self._accepts_crop:
-            mha.write(folder / "mask.mha", mask)
-        else:
-            mha.write(folder / "mask.mha", mask.placed_on(self._grid), compress=True)
 
 
 def as_mask(answer: Volume | NDArray[Any], grid: Grid) -> Volume:
@@ -110,7 +124,9 @@ def serve(target: str) -> NoReturn:
         print(error, file=sys.stderr)
         sys.exit(2)
     jobs = Jobs(model, folders, accepts_crop=os.environ.get("CLICKVAR_ACCEPTS_CROP") == "1")
-    listen(jobs, health={"takes_background": model.takes_background})
+    claims = {one.name: bool(getattr(model, one.name, False)) for one in fields(Capabilities)}
+    claims["orders_prompts"] = type(model).sort_key is not Model.sort_key
+    listen({"/invoke": jobs.invoke, "/order": jobs.order}, health=claims)
 
 
 if __name__ == "__main__":

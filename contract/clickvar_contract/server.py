@@ -17,13 +17,13 @@ from clickvar_contract.platform import PORT
 Reply = tuple[HTTPStatus, dict[str, Any]]
 
 
-def listen(invoke: Callable[[], None], health: dict[str, Any] | None = None) -> NoReturn:
-    """Answer `GET /health` with `health`, and call `invoke` for each `POST /invoke`.
+def listen(routes: dict[str, Callable[[], None]], health: dict[str, Any] | None = None) -> NoReturn:
+    """Answer `GET /health` with `health`, and each `POST` by calling its path's function.
 
-    `invoke` runs on the calling thread, one call at a time, since torch and CUDA keep state for
+    These run on the calling thread, one call at a time, since torch and CUDA keep state for
     each thread.
     """
-    calls: SimpleQueue[SimpleQueue[Reply]] = SimpleQueue()
+    calls: SimpleQueue[tuple[str, SimpleQueue[Reply]]] = SimpleQueue()
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -34,10 +34,10 @@ def listen(invoke: Callable[[], None], health: dict[str, Any] | None = None) -> 
             self._send(HTTPStatus.OK if found else HTTPStatus.NOT_FOUND, health or {})
 
         def do_POST(self) -> None:
-            if self.path != "/invoke":
+            if self.path not in routes:
                 return self._send(HTTPStatus.NOT_FOUND, {})
             reply: SimpleQueue[Reply] = SimpleQueue()
-            calls.put(reply)
+            calls.put((self.path, reply))
             return self._send(*reply.get())
 
         def _send(self, status: HTTPStatus, body: dict[str, Any]) -> None:
@@ -55,9 +55,9 @@ def listen(invoke: Callable[[], None], health: dict[str, Any] | None = None) -> 
         server.socket = socket.socket(fileno=int(inherited))
     Thread(target=server.serve_forever, daemon=True).start()
     while True:
-        reply = calls.get()
+        path, reply = calls.get()
         try:
-            invoke()
+            routes[path]()
         except Exception as error:
             traceback.print_exc()
             sys.stderr.flush()

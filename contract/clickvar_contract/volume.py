@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from clickvar_contract.errors import ClickvarError
 from clickvar_contract.grid import Box, Grid, box_ends
@@ -70,11 +70,11 @@ class Volume:
             np.flip(self.array.transpose(order), flips), self.grid.reoriented(orientation)
         )
 
-    def digest(self) -> str:
+    def digest(self, as_type: DTypeLike | None = None) -> str:
         """Names the voxels and the grid, and nothing else of the file that they came from."""
-        grid = self.grid
+        grid, kind = self.grid, np.dtype(self.array.dtype if as_type is None else as_type)
         geometry = np.round([grid.shape, grid.spacing_mm, grid.origin_mm, *grid.axes], 6) + 0.0
-        content = hashlib.sha256(self.array.dtype.str.encode() + geometry.astype("<f8").tobytes())
+        content = hashlib.sha256(kind.str.encode() + geometry.astype("<f8").tobytes())
         for plane in self.array:
-            content.update(np.ascontiguousarray(plane).data)
+            content.update(np.ascontiguousarray(plane, kind).data)
         return content.hexdigest()[:32]

@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--once", action="store_true", help="evaluate and exit, instead of serving")
     if not parser.parse_args().once:
         warm_up()
-        listen(lambda: evaluate(Folders.here()))
+        listen({"/invoke": lambda: evaluate(Folders.here())})
     try:
         evaluate(Folders.here())
     except (ClickvarError, OSError) as error:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from statistics import fmean, stdev
 from typing import Any
 
+from clickvar_evaluation.measures import METRICS
+
 FAILED_BELOW_DICE = 0.1
 
 Result = dict[str, Any]
@@ -37,7 +39,7 @@ def _grouped(results: list[Result], key: str) -> dict[str, list[Result]]:
 
 
 def _means(results: list[Result]) -> dict[str, float]:
-    metrics = [metric for metric in ("dice", "nsd", "hd95_mm") if metric in results[0]]
+    metrics = [metric for metric in METRICS if metric in results[0]]
     means = {metric: fmean(result[metric] for result in results) for metric in metrics}
     return means | {"failure_rate": fmean(result["dice"] < FAILED_BELOW_DICE for result in results)}
 

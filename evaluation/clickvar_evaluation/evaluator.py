@@ -9,6 +9,7 @@ from clickvar_contract import Clicks, ClickvarError, mha
 from clickvar_contract.masks import Failure, read_mask
 from clickvar_contract.platform import CLICKS, MASK, SCAN, Folders, Socket
 from clickvar_evaluation.aggregates import Result, aggregate
+from clickvar_evaluation.measures import chosen_metrics
 from clickvar_evaluation.metrics import Scorer, Scores
 from clickvar_evaluation.settings import Settings, clicks_digest
 
@@ -41,8 +42,7 @@ def _score(job: Job, folders: Folders, settings: Settings) -> Result:
 
 
 def _result(pk: str | None, status: str, scores: Scores) -> Result:
-    asked = {metric: value for metric, value in vars(scores).items() if value is not None}
-    return {"pk": pk, "status": status, **asked}
+    return {"pk": pk, "status": status, **scores}
 
 
 def _by_prompt(
@@ -84,9 +84,13 @@ def _scorer(folders: Folders, image_name: str, settings: Settings) -> Scorer:
     except FileNotFoundError:
         raise ClickvarError(f"the ground truth has no label {path.name}") from None
     version = stat.st_ino, stat.st_size, stat.st_mtime_ns
-    return _prepared(path, version, settings.tolerance_mm, settings.hd95)
+    return _prepared(
+        path, version, settings.tolerance_mm, chosen_metrics(settings.metrics, settings.hd95)
+    )
 
 
 @lru_cache(maxsize=16)
-def _prepared(path: Path, _version: tuple[int, ...], tolerance_mm: float, hd95: bool) -> Scorer:
-    return Scorer(mha.read(path), tolerance_mm, hd95)
+def _prepared(
+    path: Path, _version: tuple[int, ...], tolerance_mm: float, metrics: tuple[str, ...]
+) -> Scorer:
+    return Scorer(mha.read(path), tolerance_mm, metrics=metrics)

@@ -15,7 +15,7 @@ FILE_NAME = "settings.json"
 
 
 @dataclass(frozen=True)
-class Prompt:
+class ExpectedJob:
     """One job that an exported challenge expects. `clicks` is a `clicks_digest`."""
 
     image: str
@@ -28,7 +28,8 @@ class Prompt:
 class Settings:
     tolerance_mm: float
     hd95: bool = False
-    prompts: tuple[Prompt, ...] = ()
+    prompts: tuple[ExpectedJob, ...] = ()
+    metrics: tuple[str, ...] = ()
 
     def write(self, folder: Path) -> None:
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -41,8 +42,9 @@ class Settings:
             fields = json.loads(path.read_bytes())
             if (version := fields.pop("format_version", 1)) > FORMAT_VERSION:
                 raise ValueError(f"its format is {version}, expected {FORMAT_VERSION} or older")
-            prompts = tuple(Prompt(**prompt) for prompt in fields.pop("prompts", []))
-            return cls(**fields, prompts=prompts)
+            prompts = tuple(ExpectedJob(**prompt) for prompt in fields.pop("prompts", []))
+            metrics = tuple(fields.pop("metrics", ()))
+            return cls(**fields, prompts=prompts, metrics=metrics)
         except (ValueError, TypeError) as error:
             raise ClickvarError(f"cannot read {path}: {error}") from error
 

@@ -30,8 +30,8 @@ def test_a_scan_is_prepared_once_and_its_mask_lands_on_its_grid(tmp_path):
     for seed in (1, 2):
         scan, label = make_case(seed, shape=(12, 40, 48 + seed))
         mha.write(folders.input / "images/ct/same-name.mha", scan)
-        jobs()
-        jobs()
+        jobs.invoke()
+        jobs.invoke()
         mask = mha.read(folders.output / "images/segmentation/mask.mha")
         assert mask.grid == scan.grid
         assert np.array_equal(mask.array, label.array)

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from clickvar_contract import Volume
 from data.samples import GRID, label, msd_folder, saved, scan
 
 
 def test_a_sound_data_set_passes(tmp_path, clickvar):
-    done = clickvar("data", "check", msd_folder(tmp_path, name="Mine"))
+    saved(msd_folder(tmp_path, name="Mine") / "imagesTr/b.nii.gz", Volume(scan().array + 1, GRID))
+    done = clickvar("data", "check", tmp_path)
     assert (done.returncode, done.stdout) == (0, "Mine: cases read: 2, problems: 0\n")
 
 
@@ -20,7 +22,7 @@ def test_every_problem_is_listed_at_once(tmp_path, clickvar):
     saved(images / "e.nii.gz", label(values=[np.nan], dtype=np.float32))
     saved(images / "f.mha", scan())
     done = clickvar("data", "check", tmp_path, status=1)
-    lines = {line[0]: line for line in done.stdout.splitlines()[:-1]}
+    lines = {line[0]: line for line in reversed(done.stdout.splitlines()[:-1])}
     causes = {
         "a": ["more than one split"],
         "b": ["missing"],
@@ -28,6 +30,7 @@ def test_every_problem_is_listed_at_once(tmp_path, clickvar):
         "d": ["grids differ"],
         "e": ["NaN"],
         "f": ["duplicate id"],
+        "g": ["duplicate of a"],
     }
     assert lines.keys() == causes.keys()
     assert all(cause in lines[case] for case in causes for cause in causes[case])

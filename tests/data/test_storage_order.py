@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickvar.data.datasets import Case, load_case
-from clickvar.prompts.prompter import Prompter
+from clickvar.prompts.dialogue import opening
 from clickvar.prompts.strategies import parse
+from clickvar.prompts.user import Scene
 from clickvar_algorithm.region_growing import RegionGrowing
 from clickvar_contract import Grid, Setup, Volume
 from clickvar_evaluation.metrics import Scorer
@@ -27,7 +28,7 @@ def clicks_and_scores(folder, degrees, image_order, label_order, suffix):
     image = saved(folder / f"image{suffix}", Volume(HU, grid).reoriented(image_order))
     mask = saved(folder / f"label{suffix}", Volume(TUMOUR, grid).reoriented(label_order))
     scan, label = load_case(Case("a", image, mask))
-    clicks = Prompter("a", label, scan.grid, "in-plane").opening(parse("boundary-1+center-4"), 3)
+    clicks = opening(Scene("a", label, scan.grid, "in-plane"), parse("boundary-1+center-4"), 3)
     model = RegionGrowing(Setup(Path()))
     found = model.predict(model.prepare(scan), clicks).reoriented(scan.grid.orientation)
     scores = Scorer(label, 2.5).score(found)

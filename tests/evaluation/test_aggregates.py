@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clickvar.statistics import per_case
+from clickvar.analysis.cases import per_case
 from clickvar_evaluation.aggregates import aggregate
 
 

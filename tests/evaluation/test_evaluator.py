@@ -13,7 +13,7 @@ import pytest
 from clickvar_contract import Clicks, ClickvarError, Grid, Volume, mha
 from clickvar_contract.platform import CLICKS, MASK, SCAN, Folders
 from clickvar_evaluation.evaluator import evaluate
-from clickvar_evaluation.settings import Prompt, Settings, clicks_digest
+from clickvar_evaluation.settings import ExpectedJob, Settings, clicks_digest
 
 GRID = Grid((6, 8, 9), (2.0, 0.7, 0.7), (1.0, -2.0, 30.0))
 COMMAND = [sys.executable, "-m", "clickvar_evaluation"]
@@ -110,7 +110,7 @@ def test_a_changed_label_or_tolerance_is_prepared_again(folders):
 def test_an_exported_challenge_shows_variability(folders):
     first, second, third = (Clicks.at([x, -0.0, 1.5]) for x in range(3))
     prompts = [
-        Prompt("a", clicks_digest(clicks), strategy, seed)
+        ExpectedJob("a", clicks_digest(clicks), strategy, seed)
         for strategy, seeds in {"w@jitter-0.5mm": [first, second], "c": [first, third]}.items()
         for seed, clicks in enumerate(seeds)
     ]

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from clickvar_contract import ClickvarError, Grid, Volume
 from clickvar_contract.images import read_label
-from clickvar_evaluation import kernels, metrics, nearest
+from clickvar_evaluation import comparison, kernels, nearest
 from clickvar_evaluation.metrics import Scorer, Scores, warm_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:surface_distance")
@@ -101,17 +101,19 @@ def test_all_48_ways_to_store_the_axes_score_alike(spacing_mm, tolerance_mm, see
 def test_a_distance_equal_to_the_tolerance_is_within():
     grid = Grid((8, 4, 4), (2.5, 1.0, 1.0))
     label, mask = boxed(grid, np.s_[1:3, 1:3, 1:3]), boxed(grid, np.s_[3:5, 1:3, 1:3])
-    assert Scorer(label, 5.0).score(mask) == Scores(0.0, 1.0)
+    assert Scorer(label, 5.0).score(mask) == Scores(dice=0.0, nsd=1.0)
     assert Scorer(label, 4.999).score(mask).nsd < 1
-    assert Scorer(label, 5.0, hd95=True).score(mask) == Scores(0.0, 1.0, 5.0)
+    assert Scorer(label, 5.0, hd95=True).score(mask) == Scores(dice=0.0, nsd=1.0, hd95_mm=5.0)
 
 
 def test_the_label_itself_scores_one_and_an_empty_mask_the_worst():
     grid = Grid((4, 6, 3), (3.0, 0.5, 4 / 3))
     label, empty = boxed(grid, np.s_[:2, 1:4]), boxed(grid, np.s_[:0])
-    assert Scorer(label, 0.0).score(label) == Scores(1.0, 1.0)
-    assert Scorer(label, 5.0).score(empty) == Scores(0.0, 0.0)
-    assert Scorer(label, 5.0, hd95=True).score(empty) == Scores(0.0, 0.0, math.hypot(12, 3, 4))
+    assert Scorer(label, 0.0).score(label) == Scores(dice=1.0, nsd=1.0)
+    assert Scorer(label, 5.0).score(empty) == Scores(dice=0.0, nsd=0.0)
+    assert Scorer(label, 5.0, hd95=True).score(empty) == Scores(
+        dice=0.0, nsd=0.0, hd95_mm=math.hypot(12, 3, 4)
+    )
 
 
 def test_a_ball_too_large_to_list(monkeypatch):
@@ -126,7 +128,7 @@ def test_a_ball_too_large_to_list(monkeypatch):
 def test_the_area_table_is_that_of_surface_distance():
     table = surface_distance.lookup_tables.create_table_neighbour_code_to_surface_area
     spacing_mm = (3.0, 0.7, 0.9)
-    assert metrics._areas_mm2(Grid((1, 1, 1), spacing_mm)) == pytest.approx(table(spacing_mm))
+    assert comparison._areas_mm2(Grid((1, 1, 1), spacing_mm)) == pytest.approx(table(spacing_mm))
 
 
 def test_any_kind_of_array_runs_on_the_kernels_of_the_warm_up():
@@ -136,8 +138,10 @@ def test_any_kind_of_array_runs_on_the_kernels_of_the_warm_up():
     frozen = label.array.copy()
     frozen.flags.writeable = False
     for array in (frozen, np.asfortranarray(frozen), frozen * np.uint8(255), frozen * 256):
-        assert Scorer(Volume(array, grid), 2).score(Volume(array, grid)) == Scores(1.0, 1.0)
-        assert Scorer(label, 2).score(Volume(array, grid)) == Scores(1.0, 1.0)
+        assert Scorer(Volume(array, grid), 2).score(Volume(array, grid)) == Scores(
+            dice=1.0, nsd=1.0
+        )
+        assert Scorer(label, 2).score(Volume(array, grid)) == Scores(dice=1.0, nsd=1.0)
     assert label.array.flags.writeable
     compiled = kernels.pack, kernels.count_shared, kernels.codes, kernels.beyond, nearest._search
     for kernel in compiled:

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clickvar.manifest import Manifest
-from clickvar.runs import Run
+from clickvar.storage.manifest import Manifest
+from clickvar.storage.run import Run
 
 STRATEGIES = ["whole-1", "center-1", "boundary-1", "whole-5"]
 

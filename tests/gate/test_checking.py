@@ -37,7 +37,7 @@ def test_exit_statuses_and_files(jobs, write_run, command, tmp_path):
 def check_with_fault(clickvar, tmp_path_factory):
     """The failed findings of a real run of a model with that fault, against one without."""
     folder = tmp_path_factory.mktemp("faults")
-    model = Path(__file__).parent / "models/collapsing.py"
+    model = Path(__file__).parents[1] / "stand_ins/collapsing.py"
     run = ["run", "--model", model, "--data", write_dataset(folder / "data", count=8)]
     run += ["--strategy", "whole-1", "--strategy", "center-1", "--strategy", "boundary-1"]
     run += ["--strategy", "whole-5", "--seeds", 10, "--runtime", "local", "--audit", 0]

@@ -21,7 +21,7 @@ INSTALL, *STEPS = (step for step in ACTION["runs"]["steps"] if "run" in step)
 def project(tmp_path):
     """A model team's checkout."""
     write_dataset(tmp_path / "test-scans", count=8)
-    shutil.copy(ROOT / "tests/models/twin.py", tmp_path / "model.py")
+    shutil.copy(ROOT / "tests/stand_ins/twin.py", tmp_path / "model.py")
     return tmp_path
 
 

@@ -20,7 +20,7 @@ def test_the_paper_set_has_32_strategies():
     ],
 )
 def test_a_strategy_has_one_name(written, name, clicks):
-    assert (parse(written).name, parse(written).clicks) == (name, clicks)
+    assert (parse(written).name, parse(written).effort) == (name, clicks)
     assert parse(name) == parse(written)
 
 
@@ -31,9 +31,9 @@ def test_a_strategy_has_one_name(written, name, clicks):
         ("whole1", "did you mean 'whole-1'"),
         ("papr", "did you mean 'paper'"),
         ("whole-0", "at least one click"),
-        ("pseudo-3", "unknown region"),
+        ("pseudo-3", "needs a step before it"),
         ("whole-99999999999", "limit"),
-        ("whole-5@hold-initial", "two parts"),
+        ("whole-5@hold-initial", "two steps"),
         ("whole-1+corrective-2@hold-cumulative", "cannot be held"),
         ("whole-1@jiter-2mm", "did you mean 'jitter-2mm'"),
     ],

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from clickvar.runs import Run
+from clickvar.storage.run import Run
 
 
 @dataclass(frozen=True, eq=False)

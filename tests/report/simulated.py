@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import ndimage
 
-from clickvar import manifest, store
-from clickvar.prompts.prompter import Prompter
+from clickvar.prompts.dialogue import fallback, opening
 from clickvar.prompts.strategies import expand
-from clickvar.runs import RESULTS_FILE, Run
-from clickvar.spreadsheet import write_csv
+from clickvar.prompts.user import Scene
+from clickvar.storage import manifest, store
+from clickvar.storage.results import write_results
+from clickvar.storage.rows import CellRows, JobRow, OutputRow, Prediction, RoundRow, prompt_key
+from clickvar.storage.run import Run
 from clickvar_contract import Grid, Volume
 from clickvar_contract.images import write_image
 from clickvar_contract.packed import pack
 
+STARTED = "2027-01-01T00:00:00"
 MASKS_A_CASE = 50
 SMALL = Grid((14, 48, 56), (3.0, 1.0, 1.0), (-20.0, 5.0, 100.0))
 
@@ -69,42 +71,58 @@ def simulate(
     write_image(folder / "scan.nii.gz", scan)
     scan_digest, strategies = scan.digest(), expand(strategies)
     stored = store.Store(folder / store.FILE_NAME, writable=True)
-    rng, records, rows = np.random.default_rng(1), {}, []
+    rng, records, outputs = np.random.default_rng(1), {}, {model: [] for model in models}
     for number, case in enumerate(cases):
         label, masks = lesion(grid, radius_mm, number)
         records[case] = manifest.CaseRecord(
             scan=scan_digest, label=label.digest(), image_path="scan.nii.gz", label_path=""
         )
-        stored.add_label(label.digest(), grid, pack(label, grid))
+        stored.add_labels(grid, {label.digest(): pack(label, grid)})
         packed, dice = [pack(m, grid) for m in masks], [_dice(label, m, grid) for m in masks]
-        prompter = Prompter(case, label, grid)
-        jobs = [(s, seed, prompter.opening(s, seed)) for s in strategies for seed in range(seeds)]
+        scene = Scene(case, label, grid)
+        jobs = [(s, seed, opening(scene, s, seed)) for s in strategies for seed in range(seeds)]
         for model, answers in models.items():
             made = {}
             for _, seed, clicks in jobs:
                 skill = answers.quality + 0.4 - 0.4 / len(clicks) + rng.normal(0, 0.15)
                 pick = int(np.clip(skill, 0, 1) * (MASKS_A_CASE - 1))
-                answer = store.Prediction(clicks, "ok", 0.1, packed[pick]), dice[pick]
+                answer = Prediction(clicks, "ok", 0.1, packed[pick]), dice[pick]
                 if answers.crash_every and seed % answers.crash_every == 0:
-                    answer = store.Prediction(clicks, "crash", 0.1, None, answers.cause, "log"), 0.0
-                made.setdefault(store.prompt_key(clicks), answer)
-            ids = stored.add_predictions(model, case, "any", [one for one, _ in made.values()])
+                    answer = Prediction(clicks, "crash", 0.1, None, answers.cause, "log"), 0.0
+                made.setdefault(prompt_key(clicks), answer)
+            added = stored.add_predictions(
+                model, case, "any", [("", one) for one, _ in made.values()]
+            )
+            ids = dict(zip(made, added, strict=True))
+            scores = {ids[key]: {"dice": dice, "nsd": dice**0.5} for key, (_, dice) in made.items()}
+            stored.add_scores(case, scores)
+            cells = {s.name: CellRows(f"{model}/{case}/{s.name}", case, [], []) for s in strategies}
             for strategy, seed, clicks in jobs:
-                key = store.prompt_key(clicks)
-                one, score = made[key]
-                job = model, case, strategy.name, seed, one.status, score, score**0.5, one.seconds
-                agreement = score if seeds > 1 else np.nan
-                fallback = prompter.fallback(strategy)
-                rows.append((*job, agreement, len(clicks), 0, fallback, one.cause, ids[key]))
+                key = prompt_key(clicks)
+                (one, score), cell = made[key], cells[strategy.name]
+                outcome = (
+                    seed,
+                    one.status,
+                    one.seconds,
+                    score if seeds > 1 else None,
+                    len(clicks),
+                    0,
+                )
+                cell.jobs.append(
+                    JobRow(*outcome, fallback(scene, strategy), one.cause, 0, ids[key])
+                )
+                cell.rounds.append(RoundRow(seed, 1, len(clicks), ids[key]))
+            stored.add_cells(cells.values())
+            outputs[model] += [
+                OutputRow(model, case, "", name, one.key) for name, one in cells.items()
+            ]
+    stored.add_outputs(STARTED, [row for rows in outputs.values() for row in rows])
     stored.close()
-    columns = "model case strategy seed status dice nsd seconds agreement clicks background_clicks"
-    table = pd.DataFrame(rows, columns=[*columns.split(), "fallback", "cause", "prediction"])
-    write_csv(table, folder / RESULTS_FILE)
     data = {"name": "blobs", "split": None, "synthetic": synthetic, "label_choice": None}
     prompts = {"stream_version": 1, "kernel": "in-plane", "seeds": seeds, "digest": "prompts"}
     described = manifest.Manifest(
         finished=True,
-        started="2027-01-01T00:00:00",
+        started=STARTED,
         config={},
         data=data | {"digest": "data", "cases": records},
         prompts=prompts | {"strategies": [strategy.name for strategy in strategies]},
@@ -116,7 +134,9 @@ def simulate(
         hardware={},
     )
     (folder / manifest.FILE_NAME).write_text(described.model_dump_json(), encoding="utf-8")
-    return Run.open(folder)
+    run = Run.open(folder)
+    write_results(run.results(), folder)
+    return run
 
 
 def _record(name, answers):

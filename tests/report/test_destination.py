@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from clickvar.commands.report import report
+from clickvar.cli.commands.report import report
 from clickvar_contract import ClickvarError
 
 BOARD = Path(__file__).parents[1] / "samples/board-1"
@@ -38,11 +38,11 @@ def folders(small_run, tmp_path, monkeypatch):
 def test_the_outputs_of_others_are_never_replaced(runs, out, reason):
     before = set(Path().rglob("*"))
     with pytest.raises(ClickvarError, match=f"cannot write the report into {out}: .*{reason}"):
-        report([Path(run) for run in runs], Path(out), slices=False)
+        report(runs=[Path(run) for run in runs], out=Path(out), slices=False)
     assert set(Path().rglob("*")) == before
 
 
 @pytest.mark.parametrize(("run", "out"), [("b", "link"), ("a", "b/of-a"), ("board/runs/c", None)])
 def test_a_runs_own_folder_and_new_ones_are_allowed(run, out):
-    report([Path(run)], out and Path(out), slices=False)
+    report(runs=[Path(run)], out=out and Path(out), slices=False)
     assert Path(out or run, "leaderboard.csv").read_text(encoding="utf-8").count("\n") == 2

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from clickvar.report import Study
+from clickvar.analysis.study import Study
 from clickvar.report.leaderboard import terminal_text, write_leaderboard
 from report.simulated import Answers, simulate
 

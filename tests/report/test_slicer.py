@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from clickvar.cli import app
 from clickvar.data.click_files import read_clicks
 from clickvar.report.slicer import export_job, markups
-from clickvar.runs import Job
+from clickvar.storage.run import Job
 from clickvar_contract import Clicks, ClickvarError
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from clickvar.report import Study
+from clickvar.analysis.study import Study
 from clickvar.report.tables import all_tables, write_tables
 
 

@@ -3,9 +3,10 @@ import zlib
 
 import numpy as np
 
-from clickvar.report import Study, viewer
+from clickvar.analysis.study import Study
+from clickvar.report import viewer
 from clickvar.report.planes import Planes
-from clickvar.runs import Job
+from clickvar.storage.run import Job
 
 
 def test_it_holds_the_masks_and_clicks_of_the_right_seeds(small_run):

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from clickvar.running.audit import audit
-from clickvar.store import Prediction
-from clickvar_contract import Clicks, ClickvarError, Grid, Volume
+from clickvar.running.checks.audit import audit
+from clickvar.storage.rows import Prediction
+from clickvar_contract import ClickvarError, Grid, Prompt, Volume
 from clickvar_contract.packed import pack
 
 GRID = Grid((1, 1, 400))
-CLICKS = Clicks.at([0, 0, 0])
+CLICKS = Prompt.at([0, 0, 0])
 FAILED = Prediction(CLICKS, "timeout", 0)
 
 

@@ -11,13 +11,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from clickvar import ClickvarError, Job, Run
-from clickvar.running.folder import occupy
-from clickvar.runtimes.sources import sources_beside
+from clickvar.storage.folder import occupy
 from clickvar_contract import Clicks, Volume
 from clickvar_contract.images import read_label, write_image
 from tiny_scans import make_case, write_dataset
 
-SCRIPTED = Path(__file__).parent.parent / "models/scripted.py"
+SCRIPTED = Path(__file__).parents[1] / "stand_ins/scripted.py"
 SCORES = ["case", "strategy", "seed", "status", "dice", "nsd", "agreement"]
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -123,17 +122,9 @@ def test_a_host_that_fails_every_job_from_some_point_on_is_not_scored(benchmark,
     assert set(benchmark(options=options).results().status) == {"ok"}
 
 
-def test_a_models_code_is_all_that_lies_beside_it_and_is_named(tmp_path):
-    files = "m.v2.py", "lib/net.py", "sizes.yaml", "run.yaml", "env/pyvenv.cfg", "env/lib/other.py"
-    for name in files:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text('open("sizes.yaml")')
-    assert set(sources_beside(tmp_path / files[0])) == set(files[:3])
-
-
 def test_a_timeout_is_tried_again_once_more_time_is_given(benchmark):
     one_job = {"options": {"waits": 1}, "cases": 1, "seeds": 1, "strategies": "whole-1"}
-    assert benchmark(**one_job, timeout=0.2).results().status.tolist() == ["timeout"]
+    assert benchmark(**one_job, fails=True, timeout=0.2).results().status.tolist() == ["timeout"]
     assert benchmark(**one_job, timeout=30).results().status.tolist() == ["ok"]
 
 

@@ -1,15 +1,15 @@
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from clickvar.config import make_config
-from clickvar.models.resolve import resolve_alone
-from clickvar.runs import Job, Run
-from clickvar.spreadsheet import write_csv
-from clickvar.store import Store
+from clickvar.common.spreadsheet import write_csv
+from clickvar.config.loading import make_config
+from clickvar.storage.run import Job, Run
+from clickvar.storage.store import Store
 from clickvar.submission.board import Board
 from clickvar.submission.submitting import submit
 from clickvar_contract import ClickvarError
@@ -44,7 +44,7 @@ def board(founded, tmp_path):
 
 def enter(board, model, name, trait, **settings):
     spec = {"model": str(model), "name": name, "options": {"trait": trait}}
-    return submit(make_config(models=spec, runtime="local", **settings), settings, board)
+    return submit(make_config(models=spec, runtime="local", **settings), board)
 
 
 def ranked(board):
@@ -75,9 +75,13 @@ def test_the_site_shows_no_path_click_or_word_of_a_model(founded, faulty):
 def test_a_killed_submission_resumes_and_runs_no_other_model(board, faulty, clickvar):
     before = {id: (board.run_folder(id) / "store.sqlite").read_bytes() for id in board.entries()}
     command = ["submit", faulty, "--option", "trait=dawdles", "--runtime", "local", "--board"]
-    spec = {"model": str(faulty), "options": {"trait": "dawdles"}}
-    id = resolve_alone(make_config(models=spec)).identity[:12]
     process = start(command, board.folder)
+    while not (
+        new := {path.parent.name for path in board.folder.glob("runs/*/store.sqlite")} - set(before)
+    ):
+        assert process.poll() is None, process.communicate()[1]
+        time.sleep(0.05)
+    (id,) = new
     wait_for_predictions(process, board.run_folder(id), 2)
     process.kill()
     process.communicate()
@@ -109,6 +113,27 @@ def test_an_entry_is_withdrawn_and_comes_back_with_the_same_masks(board, faulty)
 def test_the_same_model_is_entered_once_under_any_name(board, faulty):
     enter(board, faulty, "again", "none")
     assert ranked(board) == ["<b>ball</b>", "talker"]
+
+
+def test_an_entry_is_never_run_again_but_a_changed_model_is_a_new_one(board, tmp_path, monkeypatch):
+    model, calls = tmp_path / "mine/model.py", tmp_path / "calls"
+    model.parent.mkdir()
+    code = (SAMPLE.parents[1] / "stand_ins/unreliable.py").read_text()
+    model.write_text(code.replace("self.calls_here += 1", "import late"))
+    (model.parent / "late.py").write_text("")
+
+    def entered():
+        spec = {"model": str(model), "options": {"calls": str(calls)}}
+        submit(make_config(models=spec, runtime="local"), board)
+        return len(board.entries()), len(calls.read_text().splitlines())
+
+    first = entered()
+    monkeypatch.setenv("REACH", "2")
+    assert entered() == first
+    board.withdraw("model.py")
+    assert entered() == first
+    (model.parent / "late.py").write_text("# retrained")
+    assert entered()[0] == first[0] + 1
 
 
 def test_entries_of_an_older_evaluation_are_scored_again(board):

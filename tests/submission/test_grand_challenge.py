@@ -9,7 +9,7 @@ import pytest
 import SimpleITK as sitk
 
 import clickvar
-from clickvar.config import make_config
+from clickvar.config.loading import make_config
 from clickvar.submission.grand_challenge import export_algorithm, export_challenge
 from clickvar.submission.validation import validate
 from clickvar_contract import ClickvarError
@@ -59,8 +59,8 @@ def lay_out_jobs(archive, host):
 )
 def test_the_platform_gets_the_scores_of_a_run(engine, tiny_data, tmp_path, model, options):
     config = make_config(data=tiny_data, models=model, options=options, **JOBS)
-    export_challenge(config, tmp_path / "challenge")
-    export_algorithm(config, tmp_path / "algorithm")
+    export_challenge(config.protocol, tmp_path / "challenge")
+    export_algorithm(config.lineup, tmp_path / "algorithm")
     assert not any("case_" in path.name for path in (tmp_path / "challenge").rglob("*"))
 
     jobs = lay_out_jobs(tmp_path / "challenge/archive", tmp_path / "first")
@@ -89,7 +89,7 @@ def test_an_exported_algorithm_is_a_model_with_its_options_and_weights(image_of,
     (tmp_path / "net.pth").write_bytes(b"123")
     settings = {"weights": tmp_path / "net.pth", "options": {"trait": "transposes"}}
     config = make_config(models=image_of("faulty.py"), **settings)
-    image, weights = export_algorithm(config, tmp_path / "out")
+    image, weights = export_algorithm(config.lineup, tmp_path / "out")
     with tarfile.open(weights) as archive:
         assert archive.getnames() == ["net.pth"]
     (problem,) = validate(make_config(models=image, weights=weights)).problems
@@ -98,9 +98,9 @@ def test_an_exported_algorithm_is_a_model_with_its_options_and_weights(image_of,
 
 def test_what_the_platform_cannot_run_is_refused(faulty, tmp_path):
     with pytest.raises(ClickvarError, match="depends on the model's masks"):
-        export_challenge(make_config(strategies="center-1+corrective-4"), tmp_path)
+        export_challenge(make_config(strategies="center-1+corrective-4").protocol, tmp_path)
     with pytest.raises(ClickvarError, match="takes images"):
-        export_algorithm(make_config(models=faulty), tmp_path)
+        export_algorithm(make_config(models=faulty).lineup, tmp_path)
     (tmp_path / "model.tar.gz").touch()
     with pytest.raises(ClickvarError, match="is not empty"):
-        export_algorithm(make_config(models="region-growing"), tmp_path)
+        export_algorithm(make_config(models="region-growing").lineup, tmp_path)

@@ -4,13 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clickvar.config import make_config
+from clickvar.config.loading import make_config
 from clickvar.submission.real_case import RealCase, RealTrial
 from clickvar.submission.validation import validate
 from clickvar_contract.serve import as_mask
 from tiny_scans import write_dataset
 
-PICKY = Path(__file__).parent / "models/picky.py"
+PICKY = Path(__file__).parents[1] / "stand_ins/picky.py"
 
 
 def causes(model, **settings):
@@ -102,7 +102,10 @@ def test_the_exit_status_tells_valid_from_invalid_from_missing(clickvar, faulty)
 def on_real_case(tmp_path_factory):
     """The problem and the doubt that a trait of `picky.py` earns, without starting a process."""
     data = write_dataset(tmp_path_factory.mktemp("real"), 1, (24, 72, 64), "RAS")
-    case, segment = RealCase.first_of(make_config(data=data)), runpy.run_path(PICKY)["segment"]
+    case, segment = (
+        RealCase.first_of(make_config(data=data).protocol),
+        runpy.run_path(PICKY)["segment"],
+    )
 
     def check(trait, seed=0):
         random = np.random.default_rng(seed)

@@ -14,6 +14,7 @@ from clickvar_algorithm.promise.intensity import PUBLISHED_INTENSITIES, Intensit
 from clickvar_algorithm.promise.network import Network
 from clickvar_algorithm.promise.predictor import Predictor, Scan
 from clickvar_algorithm.promise.weights import read_published, read_trained
+from clickvar_algorithm.promise.windows import lattice_voxels, window_centre
 from clickvar_contract import Clicks, ClickvarError, Model, Setup, Volume
 
 COMPACT_WEIGHTS = Path(__file__).with_name("compact.safetensors")
@@ -75,6 +76,11 @@ class Promise(Model):
                 f"and {len(clicks.background_mm)} background"
             )
         return self.predictor.mask(scan, clicks.points_mm)
+
+    def sort_key(self, scan: Scan, clicks: Clicks) -> tuple[int, ...]:
+        """In this order, the one window that is kept gets every possible hit."""
+        lattice = scan.lattice
+        return window_centre(lattice_voxels(lattice.grid, clicks.points_mm, lattice.step_mm))
 
 
 class PromiseCompact(Promise):

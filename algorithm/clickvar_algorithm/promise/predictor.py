@@ -13,9 +13,9 @@ from clickvar_algorithm.promise.hardware import PRECISIONS, computing_in
 from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.network import Encoding, Network
 from clickvar_algorithm.promise.resampling import Lattice, overlap, resample, window_box, within
+from clickvar_algorithm.promise.windows import lattice_voxels, window_centre
 from clickvar_contract import ClickvarError, Volume
 from clickvar_contract.grid import Box
-from clickvar_contract.lattice import lattice_voxels, window_centre
 from clickvar_contract.volume import bounding_box
 
 

@@ -3,6 +3,8 @@
 import json
 import pickle
 import re
+import struct
+import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -111,12 +113,14 @@ def read_pickled(path: Path) -> dict[str, Any]:
     allowed += [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
     try:
         with torch.serialization.safe_globals(allowed):
-            saved = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+            saved = torch.load(
+                path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
+            )
     except pickle.UnpicklingError as error:
         raise ClickvarError(
             f"{path.name} holds objects other than tensors and numbers, so it is not safe to load"
         ) from error
-    except RuntimeError as error:
+    except (RuntimeError, EOFError, IndexError, struct.error) as error:
         raise ClickvarError(
             f"{path.name} is not a whole PyTorch checkpoint; was its download cut short?"
         ) from error

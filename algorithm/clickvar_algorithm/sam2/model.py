@@ -42,6 +42,11 @@ class Sam2(Model):
         with torch.inference_mode(), computing_in(self._device, self._precision):
             return scan.segment(clicks)
 
+    def sort_key(self, scan: Tracker, clicks: Clicks) -> float:
+        """Prompts on neighbouring slices need the same embeddings, of which only some are kept."""
+        numbers, _ = scan.slices.place(clicks.points_mm)
+        return (min(numbers) + max(numbers)) / 2
+
 
 def _checked_window(given: Any) -> tuple[float, float]:
     match given:

@@ -21,13 +21,13 @@ class Tracker:
 
     def __init__(self, network: Sam2VideoModel, slices: Slices) -> None:
         self._network = network
-        self._slices = slices
+        self.slices = slices
         kept = CACHE_BYTES // (_EMBEDDING_BYTES_A_PIXEL * slices.side_px**2)
         self.get_vision_features = lru_cache(kept)(partial(_embed, network, slices))
 
     def segment(self, clicks: Clicks) -> Volume:
         """Start on each slice with a foreground click, and go both ways until a mask is empty."""
-        volume = self._slices.volume
+        volume = self.slices.volume
         count = volume.grid.shape[0]
         session = Sam2VideoInferenceSession(
             video=torch.empty(count, 0),
@@ -58,7 +58,7 @@ class Tracker:
         return Volume(array, box.grid)
 
     def _prompts(self, clicks: Clicks) -> dict[int, dict[str, torch.Tensor]]:
-        indices, pixels = self._slices.place(clicks.points_mm)
+        indices, pixels = self.slices.place(clicks.points_mm)
         labels = torch.tensor(clicks.is_foreground, dtype=torch.int32)
         on_slice = {index: torch.tensor(indices) == index for index in indices}
         return {
@@ -77,7 +77,7 @@ class Tracker:
             session.add_point_inputs(session.obj_id_to_idx(_STRUCTURE), index, prompt)
             session.obj_with_new_inputs = [_STRUCTURE]
         logits = self._network(session, frame_idx=index, reverse=reverse).pred_masks
-        return self._slices.mask(logits[0, 0])
+        return self.slices.mask(logits[0, 0])
 
 
 def _embed(network: Sam2VideoModel, slices: Slices, index: int) -> dict[str, Any]:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from clickvar.common.text import read_text
 from clickvar.data.listing import Case, Listing, plain_id
-from clickvar.data.text import read_text
 from clickvar_contract import ClickvarError
 
 COLUMNS = ("case", "image", "label")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from jsonschema import Draft202012Validator
 
-from clickvar.data.text import read_json, read_text
+from clickvar.common.text import read_json, read_text
 from clickvar_contract import Clicks, ClickvarError
 from clickvar_contract.limits import MAX_CLICKS
 

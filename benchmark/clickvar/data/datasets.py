@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from clickvar.common.suggestions import did_you_mean
 from clickvar.data.case_lists import list_cases
 from clickvar.data.folders import list_folder
 from clickvar.data.listing import Case, Listing, case_id
 from clickvar.data.pairing import label_on_scan
 from clickvar.data.splits import Splits, split_problems
-from clickvar.suggestions import did_you_mean
 from clickvar_contract import ClickvarError, Volume
 from clickvar_contract.images import image_suffix, label_values, read_label, read_scan
-from clickvar_contract.labels import parse_values, same_name
+from clickvar_contract.images.labels import parse_values, same_name
 from clickvar_contract.wording import listed
 
 __all__ = [

@@ -14,7 +14,7 @@ from urllib.request import Request, urlopen
 
 from filelock import FileLock, Timeout
 
-from clickvar.console import progress, say
+from clickvar.common.console import progress, say
 from clickvar.data.datasets import survey_dataset
 from clickvar.data.splits import Splits, msd_colon_splits
 from clickvar_contract import ClickvarError

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from clickvar.common.text import read_json
 from clickvar.data.listing import Case, Listing, case_id, plain_id
 from clickvar.data.splits import read_folder_splits
-from clickvar.data.text import read_json
 from clickvar_contract import ClickvarError
 from clickvar_contract.images import image_suffix
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from clickvar_contract import ClickvarError, Grid, Volume
-from clickvar_contract.formats.stored import COSINE_ROUNDING
 from clickvar_contract.images import FORMATS, image_suffix
+from clickvar_contract.images.stored import COSINE_ROUNDING
 
 
 def turned_onto(volume: Volume, grid: Grid) -> Volume | None:
@@ -57,6 +57,6 @@ def _filling(label: Volume, grid: Grid, path: Path) -> Volume | None:
 def _overruled_qform(path: Path) -> Grid | None:
     if FORMATS.get(image_suffix(path) or "") != "nifti" or path.is_dir():
         return None
-    from clickvar_contract.formats import nifti
+    from clickvar_contract.images import nifti
 
     return nifti.overruled_qform(path)

@@ -2,18 +2,19 @@
 
 import json
 import math
-import os
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from numpy.random import RandomState
 from scipy import ndimage
 
-from clickvar.console import progress
+from clickvar.common.console import progress
+from clickvar.common.text import read_json
 from clickvar.data.phantom_anatomy import BODY_RADII_MM, paint_abdomen
 from clickvar.data.phantom_canvas import Canvas, Field, Point, interpolate, unit
-from clickvar.data.text import read_json
 from clickvar_contract import ClickvarError, Grid, Volume
+from clickvar_contract.files import replace_text, replacing
 from clickvar_contract.images import write_image
 from clickvar_contract.volume import bounding_box
 
@@ -92,10 +93,8 @@ def write_phantoms(folder: Path, count: int, seed: int = 0, lesions: int = 1) ->
     }
     # First, so that even an interrupted folder is marked synthetic.
     folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".partial-{os.getpid()}.nii.gz"
-    try:
-        partial.write_text(json.dumps(about, indent=1))
-        partial.replace(described)
+    with FileLock(folder / ".lock"):
+        replace_text(described, json.dumps(about, indent=1))
         missing = [
             index
             for index, entry in enumerate(entries)
@@ -108,10 +107,8 @@ def write_phantoms(folder: Path, count: int, seed: int = 0, lesions: int = 1) ->
                 volumes = make_phantom(seed, index, lesions)
                 for name, volume in zip(entries[index].values(), volumes, strict=True):
                     (folder / name).parent.mkdir(exist_ok=True)
-                    write_image(partial, volume)
-                    partial.replace(folder / name)
-    finally:
-        partial.unlink(missing_ok=True)
+                    with replacing(folder / name) as partial:
+                        write_image(partial, volume)
 
 
 def _check(seed: int, lesions: int) -> None:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from clickvar.common.text import read_json
 from clickvar.data.listing import Listing, case_id
-from clickvar.data.text import read_json
 from clickvar_contract import ClickvarError
 
 Splits = dict[str, list[str]]

@@ -9,10 +9,12 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
-from clickvar.formats import read_versioned
-from clickvar.runs import Run
-from clickvar.settings import validated
+from clickvar.common.settings import validated
+from clickvar.common.versions import read_versioned
+from clickvar.storage.comparability import Conditions
+from clickvar.storage.run import Run
 from clickvar_contract import ClickvarError
+from clickvar_contract.files import replace_text
 
 FORMAT_VERSION = 2
 FEWEST_CASES = 8
@@ -86,6 +88,12 @@ class Baseline(BaseModel):
         return self
 
     @property
+    def conditions(self) -> Conditions:
+        scans = {id: case.scan for id, case in self.cases.items()}
+        labels = {id: case.label for id, case in self.cases.items()}
+        return Conditions(scans, labels, self.stream_version, self.kernel, self.tolerance_mm)
+
+    @property
     def has_status(self) -> bool:
         return self.format_version >= 2
 
@@ -138,12 +146,7 @@ class Baseline(BaseModel):
         # The seeds of a case go on one line, so that a diff shows which cases moved.
         text = _SCORES_OR_FAILURES.sub(_on_one_line, text)
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.draft")
-        try:
-            draft.write_text(text + "\n", encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_text(path, text + "\n")
 
     def jobs(self) -> pd.DataFrame:
         """One row a job: `JOB_COLUMNS`, `dice`, `nsd` and `status`, which format 1 leaves NA."""

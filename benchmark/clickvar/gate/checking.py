@@ -9,7 +9,7 @@ from clickvar.gate.pairing import differences, pair
 from clickvar.gate.result import GateResult
 from clickvar.gate.retries import retried_jobs
 from clickvar.gate.thresholds import DEFAULT_ALPHA, Thresholds
-from clickvar.runs import Run
+from clickvar.storage.run import Run
 
 
 def update_baseline(run: Path | str, baseline: Path | str) -> None:

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from clickvar.analysis.cases import OVERALL
+from clickvar.common.suggestions import did_you_mean
 from clickvar.gate.collapses import collapse_p
 from clickvar.gate.pairing import BrokenJob, Paired
 from clickvar.gate.sign_flips import ROUNDING, regression_p, smallest_p
 from clickvar.gate.thresholds import CASE_DICE, FIGURES, WORSE, Thresholds
-from clickvar.statistics.cases import OVERALL
-from clickvar.suggestions import did_you_mean
 from clickvar_contract import ClickvarError
 
 Outcome = Literal["pass", "inconclusive", "fail"]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from clickvar.analysis.cases import CASE_KEYS, OVERALL, per_case, with_overall
 from clickvar.gate.baseline import JOB_COLUMNS, Baseline
 from clickvar.gate.thresholds import FIGURES, Floats
-from clickvar.statistics.cases import CASE_KEYS, OVERALL, per_case, with_overall
 from clickvar_contract import ClickvarError
 from clickvar_contract.wording import listed
 
@@ -121,22 +121,8 @@ def _names_in_run(baseline: Baseline, run: Baseline) -> dict[str, str]:
 def _disagreement(baseline: Baseline, run: Baseline) -> str | None:
     if not baseline.cases.keys() & run.cases.keys():
         return f"other data: {run.data} has none of the baseline's cases, from {baseline.data}"
-    for part in ("scan", "label"):
-        changed = [
-            case
-            for case, digests in baseline.cases.items()
-            if getattr(digests, part) != getattr(run.cases.get(case, digests), part)
-        ]
-        if changed:
-            return f"other data: the {part} differs for {listed(changed)}"
-    settings = {
-        "other prompts: the stream version": (run.stream_version, baseline.stream_version),
-        "other prompts: the region kernel": (run.kernel, baseline.kernel),
-        "other tolerance: --tolerance-mm": (run.tolerance_mm, baseline.tolerance_mm),
-    }
-    for setting, (actual, expected) in settings.items():
-        if actual != expected:
-            return f"{setting} is {actual}, and {expected} in the baseline"
+    if difference := run.conditions.difference(baseline.conditions, "the baseline"):
+        return difference
     missing = {
         "models": [
             name for name in _names_in_run(baseline, run).values() if name not in run.models

@@ -6,12 +6,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
 
+from clickvar.common.counting import counted
+from clickvar.common.wording import one_line, p_value, score, signed
 from clickvar.gate.findings import Finding, Move
 from clickvar.gate.pairing import BrokenJob
 from clickvar.gate.retries import RetriedJob
 from clickvar.gate.thresholds import FIGURES
 from clickvar.report.table import Table, markdown_text
-from clickvar.report.wording import counted, one_line, p_value, score, signed
 from clickvar_contract.wording import listed
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from clickvar.suggestions import did_you_mean
+from clickvar.common.suggestions import did_you_mean
 from clickvar_contract import ClickvarError
 
 Floats = NDArray[np.float64]

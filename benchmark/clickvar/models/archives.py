@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
 
-from clickvar.console import say
+from clickvar.common.console import say
 from clickvar.runtimes import engine
 from clickvar_contract import ClickvarError
 from clickvar_contract.limits import MAX_JSON_BYTES

@@ -2,71 +2,77 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from clickvar.config import ARCHIVE_SUFFIXES, MODEL_FILE_SUFFIXES, Config, ModelSpec
-from clickvar.digests import digest
-from clickvar.hardware import divide_host
-from clickvar.manifest import ModelRecord
+from clickvar.common.digests import digest
+from clickvar.common.suggestions import did_you_mean
+from clickvar.config.models import ARCHIVE_SUFFIXES, MODEL_FILE_SUFFIXES, Lineup, ModelSpec
+from clickvar.config.resources import Resources
 from clickvar.models.archives import load_image
 from clickvar.models.built_in import BUILT_IN, BuiltIn
-from clickvar.models.mapping import Mapping
+from clickvar.models.contracts import contract_for
+from clickvar.models.contracts.contract import Contract
+from clickvar.models.programs import built_in_program, choose_runtime, file_program, image_program
 from clickvar.models.weights import Weights
 from clickvar.runtimes.base import Program, RuntimeName
-from clickvar.runtimes.programs import built_in_program, choose_runtime, file_program, image_program
+from clickvar.runtimes.hardware import divide_host
+from clickvar.runtimes.scratch import Workspace
 from clickvar.runtimes.sources import package_folder
-from clickvar.suggestions import did_you_mean
+from clickvar.runtimes.staging import make_folder
 from clickvar_contract import ClickvarError
+from clickvar_contract.capabilities import Capabilities
 
 PRECISIONS = ("float32", "bfloat16")
 OPTIONS_VARIABLE = "CLICKVAR_OPTIONS"
-BACKGROUND_LABEL = "org.clickvar.background-clicks"
+# For each of the `Capabilities` that can be declared: its key in a config, and its image label.
+_DECLARED = {"takes_background": ("background_clicks", "org.clickvar.background-clicks")}
 
 
 @dataclass(frozen=True)
 class ResolvedModel:
-    """`takes_background` is None where only the model's health answer can tell."""
+    """`declared` are the capabilities that a config, a label or the contract gives it."""
 
     name: str
     spec: ModelSpec
     program: Program
     weights: Weights | None
     uses_gpu: bool
-    takes_background: bool | None
+    contract: Contract
+    declared: dict[str, bool]
     cold: bool
     note: str = ""
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        """Covers all that decides a mask, and no name."""
+        """Covers all that decides a mask, but for the files that a `.py` model loads."""
         return digest(
             self.program.code,
             BUILT_IN[self.spec.model].entry if self.spec.model in BUILT_IN else None,
             self.weights and self.weights.digest,
             self.spec.options,
-            self.spec.mapping.model_dump(exclude_defaults=True),
+            self.contract.mapping.model_dump(exclude_defaults=True),
             self.cold,
         )
 
-    def check_unchanged(self) -> None:
-        """A .py file is loaded from where it lies, at every start."""
-        if self.spec.model.endswith(".py"):
-            path = Path(self.program.arguments[-1])
-            if file_program(path).code != self.program.code:
-                raise ClickvarError(f"{path} or a file beside it has changed; run again")
+    @property
+    def file(self) -> Path | None:
+        """Of a `.py` model."""
+        return Path(self.program.arguments[-1]) if self.spec.model.endswith(".py") else None
 
-    def record(self, on_gpu: bool) -> ModelRecord:
-        precision = self.spec.options.get("precision")
-        return ModelRecord(
-            model=self.spec.model,
-            identity=self.identity,
-            code=self.program.code,
-            weights=self.weights.digest if self.weights else None,
-            options=self.spec.options,
-            precision=None if precision is None else str(precision),
-            device="cuda" if on_gpu and self.uses_gpu else "cpu",
-            note=self.note,
-        )
+    def capabilities(self, claimed: Capabilities) -> Capabilities:
+        """From what it says of itself."""
+        return replace(claimed, **self.declared)
+
+    def weights_folder(self, workspace: Workspace) -> Path:
+        return workspace.scratch / "weights" / (self.weights.digest if self.weights else "none")
+
+    def stage_weights(self, workspace: Workspace) -> None:
+        folder = self.weights_folder(workspace)
+        if not folder.exists():
+            make_folder(folder)
+            if self.weights:
+                self.weights.copy_to(folder)
 
 
 def check_specs(specs: list[ModelSpec]) -> None:
@@ -79,6 +85,7 @@ def check_specs(specs: list[ModelSpec]) -> None:
             raise ClickvarError(f"the model {spec.model} does not exist")
         if spec.weights and not spec.weights.exists():
             raise ClickvarError(f"the weights {spec.weights} do not exist")
+        contract_for(spec.mapping)
         built_in = BUILT_IN.get(spec.model)
         if built_in and built_in.without_weights and not spec.weights:
             raise ClickvarError(f"{spec.model} needs --weights: {built_in.without_weights}")
@@ -90,7 +97,8 @@ def check_specs(specs: list[ModelSpec]) -> None:
 def resolve(spec: ModelSpec, runtime: RuntimeName, precision: str, cold: bool) -> ResolvedModel:
     """`precision` is for the built-in networks that were not given one."""
     built_in = BUILT_IN.get(spec.model)
-    takes_background = spec.background_clicks
+    contract = contract_for(spec.mapping)
+    labels: dict[str, str] = {}
     if built_in:
         program = built_in_program(built_in, runtime)
         if built_in.uses_torch:
@@ -101,31 +109,38 @@ def resolve(spec: ModelSpec, runtime: RuntimeName, precision: str, cold: bool) -
         is_archive = spec.model.endswith(ARCHIVE_SUFFIXES) and runtime == "docker"
         image = load_image(Path(spec.model)) if is_archive else spec.model
         program, labels = image_program(image, runtime, did_you_mean(spec.model, BUILT_IN))
-        if takes_background is None and BACKGROUND_LABEL in labels:
-            takes_background = labels[BACKGROUND_LABEL].lower() == "true"
-        elif takes_background is None and spec.mapping == Mapping.model_validate("autopet-iv"):
-            takes_background = True  # every model of that challenge does
     environment = {"CLICKVAR_ACCEPTS_CROP": "1"}
     if spec.options or program.runtime == "local":  # an exported image has options of its own
         environment[OPTIONS_VARIABLE] = json.dumps(spec.options)
     return ResolvedModel(
         spec.row_name,
         spec,
-        replace(program, environment=environment),
+        contract.adapt(replace(program, environment=environment)),
         _weights(spec, built_in),
         uses_gpu=built_in.uses_torch if built_in else True,
-        takes_background=takes_background,
+        contract=contract,
+        declared=contract.claims | _declared(spec, labels),
         cold=cold or not program.stays_up,
         note=built_in.note if built_in else "",
     )
 
 
-def resolve_alone(config: Config) -> ResolvedModel:
-    """The config's one model, as a single worker on this host would run it."""
-    check_specs(config.models)
-    (share,) = divide_host(1, config.device)
-    runtime = choose_runtime(config.runtime)
-    return resolve(config.models[0], runtime, share.best_precision, config.cold)
+def resolve_alone(lineup: Lineup, resources: Resources) -> ResolvedModel:
+    """The lineup's one model, as a single worker on this host would run it."""
+    check_specs(lineup.models)
+    (hardware,) = divide_host(1, resources.device)
+    runtime = choose_runtime(resources.runtime)
+    return resolve(lineup.models[0], runtime, hardware.best_precision, lineup.cold)
+
+
+def _declared(spec: ModelSpec, labels: dict[str, str]) -> dict[str, bool]:
+    declared = {}
+    for name, (key, label) in _DECLARED.items():
+        if getattr(spec, key) is not None:
+            declared[name] = getattr(spec, key)
+        elif label in labels:
+            declared[name] = labels[label].lower() == "true"
+    return declared
 
 
 def _weights(spec: ModelSpec, built_in: BuiltIn | None) -> Weights | None:

@@ -11,11 +11,11 @@ from typing import Self
 
 from safetensors import SafetensorError, safe_open
 
-from clickvar.config import ARCHIVE_SUFFIXES
-from clickvar.digests import files_digest, files_under
+from clickvar.common.digests import files_digest, files_under
+from clickvar.config.models import ARCHIVE_SUFFIXES
 from clickvar.models.archives import unpack_files
 from clickvar.models.built_in import HubFiles
-from clickvar.running.staging import open_to_containers
+from clickvar.runtimes.staging import open_to_containers
 from clickvar_contract import ClickvarError
 
 # A zip file, or a pickle of protocol 2 to 5. A tar starts with a file's name.

@@ -1,7 +1,6 @@
 """The largest error of a mask, which is where a user would click next."""
 
 import numpy as np
-from scipy import ndimage
 
 from clickvar_contract import Grid, Volume
 
@@ -10,6 +9,8 @@ def largest_error(
     label: Volume, mask: Volume, grid: Grid, with_spills: bool
 ) -> tuple[Volume, bool] | None:
     """The largest face-connected miss or spill, and whether it is a miss. A miss wins a tie."""
+    from scipy import ndimage  # slow to import, and most strategies never correct
+
     boxes = [label.box_in(grid), *([mask.box_in(grid)] if mask.array.any() else [])]
     union = grid.cropped(
         tuple(

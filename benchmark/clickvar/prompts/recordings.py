@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from clickvar.data.click_files import read_clicks
-from clickvar_contract import Clicks, ClickvarError, Grid
+from clickvar_contract import ClickvarError, Grid, Prompt
 
 _SUFFIXES = (".mrk.json", ".json", ".fcsv")
 
 
-def read_recordings(folder: Path, case: str, grid: Grid) -> list[Clicks]:
+def read_recordings(folder: Path, case: str, grid: Grid) -> list[Prompt]:
     """One recording in `folder/CASE.json`, or several in `folder/CASE/`, ordered by name."""
     own = folder / case
     candidates = own.iterdir() if own.is_dir() else [folder / (case + end) for end in _SUFFIXES]
@@ -24,10 +24,10 @@ def read_recordings(folder: Path, case: str, grid: Grid) -> list[Clicks]:
             f"no recorded clicks for {case}: expected {own}.mrk.json, .json or .fcsv, "
             f"or such files in {own}/"
         )
-    return [read_clicks_on(path, grid) for path in files]
+    return [read_prompt_on(path, grid) for path in files]
 
 
-def read_clicks_on(path: Path, grid: Grid) -> Clicks:
+def read_prompt_on(path: Path, grid: Grid) -> Prompt:
     """Read a click file, and refuse one that cannot belong to this scan."""
     clicks = read_clicks(path)
     if not clicks.is_foreground.any():
@@ -39,4 +39,4 @@ def read_clicks_on(path: Path, grid: Grid) -> Clicks:
             f"{path}: the click at {clicks.points_mm[outside][0].tolist()} (LPS, mm) lies "
             f"outside the scan [{grid}]"
         )
-    return clicks
+    return Prompt.of_clicks(clicks)

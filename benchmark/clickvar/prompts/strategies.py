@@ -1,61 +1,55 @@
-"""The names of the ways of clicking."""
+"""The names of the ways of prompting."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from clickvar.common.suggestions import did_you_mean
 from clickvar.prompts.regions import REGIONS
-from clickvar.suggestions import did_you_mean
+from clickvar.prompts.steps import STEPS
+from clickvar.prompts.steps.recorded import RECORDED
+from clickvar.prompts.steps.step import Step
 from clickvar_contract import ClickvarError
 from clickvar_contract.limits import MAX_CLICKS
 
-INTERACTIVE = ("pseudo", "corrective")
-RECORDED = "recorded"
-HOLDS = ("hold-initial", "hold-cumulative")
+HOLDS = ("hold-initial", "hold-cumulative")  # of the first step, and of the second
 SETS = {
     "paper": [
         *(f"{region}-{count}" for region in REGIONS for count in (1, 5, 10, 20, 100)),
         *(f"{first}-1+{rest}-4" for first in REGIONS for rest in REGIONS if first != rest),
     ]
 }
+_KINDS = {word: kind for kind in STEPS for word in kind.words}
 _FORMS = "names look like whole-5, whole-1+center-4, center-1+corrective-4 or paper"
 
 
 @dataclass(frozen=True)
-class Part:
-    """Some clicks from one source: a region, or one of `INTERACTIVE`."""
-
-    source: str
-    count: int
-
-
-@dataclass(frozen=True)
 class Strategy:
-    """Recorded clicks have no parts."""
+    """One step, or two."""
 
-    initial: Part | None = None
-    cumulative: Part | None = None
+    steps: tuple[Step, ...]
     hold: str | None = None
     jitter_mm: float = 0.0
 
     @property
-    def parts(self) -> list[Part]:
-        return [part for part in (self.initial, self.cumulative) if part]
-
-    @property
     def name(self) -> str:
-        name = "+".join(f"{part.source}-{part.count}" for part in self.parts) or RECORDED
+        name = "+".join(step.name for step in self.steps)
         name += f"@{self.hold}" if self.hold else ""
         return name + (f"@jitter-{self.jitter_mm:g}mm" if self.jitter_mm else "")
 
     @property
-    def clicks(self) -> int | None:
-        """How many it gives at most."""
-        return sum(part.count for part in self.parts) or None
+    def is_recorded(self) -> bool:
+        return self.steps[0].word == RECORDED
 
     @property
-    def is_interactive(self) -> bool:
-        return self.cumulative is not None and self.cumulative.source in INTERACTIVE
+    def effort(self) -> int | None:
+        """The most that it asks of the user, in clicks. Recordings differ."""
+        return None if self.is_recorded else sum(step.effort for step in self.steps)
+
+    @property
+    def rounds(self) -> int:
+        """The most predictions that a job takes."""
+        return 1 + self.steps[-1].rounds
 
 
 def expand(names: Iterable[str]) -> list[Strategy]:
@@ -80,13 +74,11 @@ def _tidied(name: str) -> str:
 
 def _parse(name: str) -> Strategy:
     base, *modifiers = name.split("@")
-    if base == RECORDED:
-        if modifiers:
-            raise ValueError("recorded clicks take no modifiers")
-        return Strategy()
-    first, plus, second = base.partition("+")
-    initial = _part(first, REGIONS)
-    cumulative = _part(second, REGIONS + INTERACTIVE) if plus else None
+    steps = tuple(map(_step, base.split("+", 1)))
+    if any(step.word == RECORDED for step in steps) and (modifiers or len(steps) > 1):
+        raise ValueError("recorded clicks take no modifiers and no other step")
+    if steps[0].follows_mask:
+        raise ValueError(f"{steps[0].name} needs a step before it, as in whole-1+{steps[0].name}")
     holds, jitters = [], []
     for modifier in modifiers:
         if jitter := re.fullmatch(r"jitter-(\d{1,3}(?:\.\d{1,3})?)(?:mm)?", modifier):
@@ -98,25 +90,28 @@ def _parse(name: str) -> Strategy:
             raise ValueError(f"unknown modifier {modifier!r}{hint}")
     if len(holds) > 1 or len(jitters) > 1:
         raise ValueError("give at most one hold and one jitter")
-    strategy = Strategy(initial, cumulative, holds[0] if holds else None, sum(jitters))
-    if holds and not cumulative:
-        raise ValueError("holding needs two parts, as in whole-1+whole-4@hold-initial")
-    if strategy.hold == "hold-cumulative" and strategy.is_interactive:
+    if holds and len(steps) == 1:
+        raise ValueError("holding needs two steps, as in whole-1+whole-4@hold-initial")
+    if holds == ["hold-cumulative"] and steps[1].follows_mask:
         raise ValueError("clicks that follow the model's mask cannot be held")
-    if sum(part.count for part in strategy.parts) > MAX_CLICKS:
+    if sum(step.count for step in steps) > MAX_CLICKS:
         raise ValueError(f"the limit is {MAX_CLICKS} clicks")
-    return strategy
+    return Strategy(steps, holds[0] if holds else None, sum(jitters))
 
 
-def _part(text: str, sources: tuple[str, ...]) -> Part:
-    found = re.fullmatch(r"([a-z]+)-(\d{1,18})", text)
+def _step(text: str) -> Step:
+    if text in _KINDS and not _KINDS[text].is_counted:
+        return _KINDS[text](text)
+    found = re.fullmatch(r"([a-z-]+)-(\d{1,18})", text)
     if not found:
-        usual = [*SETS, RECORDED, *SETS["paper"]]
+        usual = [*SETS, *SETS["paper"], *(word for word in _KINDS if not _KINDS[word].is_counted)]
         raise ValueError(f"cannot read {text!r}{did_you_mean(text, usual)}; {_FORMS}")
-    source, count = found[1], int(found[2])
-    if source not in sources:
-        hint = did_you_mean(source, sources)
-        raise ValueError(f"unknown region {source!r}{hint}; expected {', '.join(sources)}")
+    word, count = found[1], int(found[2])
+    if word not in _KINDS:
+        hint = did_you_mean(word, _KINDS)
+        raise ValueError(f"unknown step {word!r}{hint}; expected {', '.join(_KINDS)}")
+    if not _KINDS[word].is_counted:
+        raise ValueError(f"{word} takes no number")
     if count < 1:
-        raise ValueError("a part needs at least one click")
-    return Part(source, count)
+        raise ValueError("a step needs at least one click")
+    return _KINDS[word](word, count)

@@ -5,20 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from clickvar.prompts.strategies import Part, parse
-from clickvar.report import wording
-from clickvar.report.study import Study
-from clickvar.statistics import BASELINE, FAILING_DICE
-from clickvar.statistics.contrasts import FEWEST_CASES, TOO_FEW
-from clickvar.statistics.intervals import METHOD_NAMES
-from clickvar.statistics.recommendation import NO_CHOICE, NOTHING_WORKS, is_advisable
-
-_PLACES = {
-    "whole": "anywhere in the lesion",
-    "center": "in the lesion, away from its edge",
-    "margin": "just inside the lesion's edge",
-    "boundary": "on the lesion's edge",
-}
+from clickvar.analysis.cases import FAILING_DICE
+from clickvar.analysis.contrasts import BASELINE, FEWEST_CASES, TOO_FEW
+from clickvar.analysis.intervals import METHOD_NAMES
+from clickvar.analysis.recommendation import NO_CHOICE, NOTHING_WORKS, is_advisable
+from clickvar.analysis.study import Study
+from clickvar.common import wording
+from clickvar.prompts.strategies import parse
 
 
 @dataclass(frozen=True)
@@ -37,19 +30,8 @@ class Answer:
 
 def in_words(name: str) -> str:
     strategy = parse(name)
-    if not strategy.parts:
-        return "recorded clicks"
     hand = f", with {strategy.jitter_mm:g} mm of hand jitter" if strategy.jitter_mm else ""
-    return ", then ".join(map(_part_in_words, strategy.parts)) + hand
-
-
-def _part_in_words(part: Part) -> str:
-    if part.source == "pseudo":
-        clicks = wording.counted(part.count, "automatic click")
-        return f"{clicks} at random inside the model's own mask"
-    if part.source == "corrective":
-        return f"up to {wording.counted(part.count, 'click')} at random inside the largest error"
-    return f"{wording.counted(part.count, 'click')} {_PLACES[part.source]}"
+    return ", then ".join(step.in_words() for step in strategy.steps) + hand
 
 
 def answer(study: Study, model: str) -> Answer:
@@ -102,7 +84,7 @@ def _with_fewer(study: Study, model: str, advice: Any) -> str:
     dice = study.summary[study.summary["model"] == model].set_index("strategy")["dice"]
     options = []
     for clicks in (5, 1):
-        names = [name for name in dice.index if is_advisable(name) and parse(name).clicks == clicks]
+        names = [name for name in dice.index if is_advisable(name) and parse(name).effort == clicks]
         if clicks < advice.clicks and len(names) > 1:
             best = str(dice[names].idxmax())
             options.append(f"{in_words(best)} (Dice {dice[best]:.2f})")

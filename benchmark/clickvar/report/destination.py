@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from clickvar import manifest, store
+from clickvar.storage import manifest, store
 from clickvar_contract.errors import ClickvarError
 
 _BOARD_FILE = "board.json"

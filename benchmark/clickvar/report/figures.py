@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from clickvar.analysis.study import Study
+from clickvar.common.wording import one_line
 from clickvar.prompts.strategies import parse
-from clickvar.report.study import Study
 from clickvar.report.tables import REGIONS
-from clickvar.report.wording import one_line
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -81,7 +81,7 @@ def _canvas(study: Study, model: str, method: str, plot_inches: float, top_inche
 def _score_by_clicks(study: Study, model: str) -> Figure | None:
     rows = study.summary[study.summary["model"] == model]
     rows = rows.assign(
-        nominal=[parse(name).clicks or np.nan for name in rows["strategy"]],
+        nominal=[parse(name).effort or np.nan for name in rows["strategy"]],
         line=rows["strategy"].str.replace(r"-\d+(?=@|$)", "-n", regex=True),
     )
     # The mixed strategies of the paper have one point each, and a table of their own.

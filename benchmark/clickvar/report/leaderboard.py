@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from clickvar.report import wording
-from clickvar.report.study import Study
+from clickvar.analysis.cases import OVERALL
+from clickvar.analysis.study import Study
+from clickvar.common import wording
+from clickvar.common.spreadsheet import write_csv
 from clickvar.report.table import Table
-from clickvar.spreadsheet import write_csv
-from clickvar.statistics import OVERALL
+from clickvar_evaluation.measures import ALWAYS, METRICS
 
 FORMAT_VERSION = 1
 _COLUMNS = 100
@@ -20,11 +21,15 @@ _COLUMNS = 100
 
 def score_cells(row: Any) -> dict[str, str]:
     """The protocol's figures for a row of the ranking or the summary."""
-    hd95 = {"HD95 mm": f"{row.hd95_mm:.1f}"} if hasattr(row, "hd95_mm") else {}
+    further = {
+        metric.title: f"{getattr(row, name):.{metric.decimals}f}"
+        for name, metric in METRICS.items()
+        if name not in ALWAYS and hasattr(row, name)
+    }
     return {
         "Dice (95% CI)": wording.interval(row.dice, row.dice_low, row.dice_high),
         "NSD (95% CI)": wording.interval(row.nsd, row.nsd_low, row.nsd_high),
-        **hd95,
+        **further,
         "Worst decile": wording.score(row.worst_decile_dice),
         "Within-case SD": wording.score(row.within_case_sd),
         "Agreement": wording.score(row.agreement),

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from clickvar.analysis.study import Study
 from clickvar.report.leaderboard import terminal_text, write_leaderboard
-from clickvar.report.study import Study
 from clickvar.report.tables import all_tables, write_tables
-from clickvar.runs import Run
+from clickvar.storage.run import Run
 
 
 def write_outputs(

@@ -5,10 +5,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from clickvar.report import wording
+from clickvar.analysis.study import Study
+from clickvar.common import wording
+from clickvar.common.counting import counted
 from clickvar.report.answers import answer
 from clickvar.report.figures import Figures
-from clickvar.report.study import Study
 from clickvar.report.tables import Tables
 from clickvar.report.viewer import viewer_cases
 
@@ -32,6 +33,7 @@ def page(study: Study, tables: Tables, figures: Figures, slices: bool) -> str:
         slices=slices,
         data=data,
         wording=wording,
+        counted=counted,
         asset=lambda name: loader.get_source(jinja, name)[0],
     )
 

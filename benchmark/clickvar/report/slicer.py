@@ -7,10 +7,10 @@ from typing import Any
 
 import SimpleITK as sitk
 
-from clickvar.console import say
+from clickvar.common.console import say
+from clickvar.common.suggestions import did_you_mean
 from clickvar.prompts.strategies import parse
-from clickvar.runs import Job, Run
-from clickvar.suggestions import did_you_mean
+from clickvar.storage.run import Job, Run
 from clickvar_contract import Clicks, ClickvarError, Volume
 from clickvar_contract.images import to_sitk, write_image
 from clickvar_contract.wording import listed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from clickvar.report.wording import one_line
+from clickvar.common.wording import one_line
 
 _MARKDOWN = str.maketrans(
     {mark: "\\" + mark for mark in "\\`*_[]|~$#"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from clickvar.report import wording
+from clickvar.analysis.cases import FAILING_DICE, OVERALL
+from clickvar.analysis.intervals import METHOD_NAMES
+from clickvar.analysis.study import Study
+from clickvar.common import wording
+from clickvar.common.spreadsheet import write_csv
 from clickvar.report.leaderboard import leaderboard_table, score_cells
-from clickvar.report.study import Study
 from clickvar.report.table import Table
-from clickvar.spreadsheet import write_csv
-from clickvar.statistics import FAILING_DICE, OVERALL
-from clickvar.statistics.intervals import METHOD_NAMES
 
 REGIONS = ("whole", "center", "margin", "boundary")  # in the order shown: from the inside out
 METRIC_NAMES = {"dice": "Dice", "nsd": "NSD"}

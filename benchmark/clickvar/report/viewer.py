@@ -11,11 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
+from clickvar.analysis.contrasts import BASELINE
+from clickvar.analysis.study import Study
 from clickvar.prompts.regions import region_map
 from clickvar.report.planes import Planes
-from clickvar.report.study import Study
-from clickvar.runs import Run
-from clickvar.statistics import BASELINE
+from clickvar.storage.run import Run
 from clickvar_contract import ClickvarError
 
 # Together these bound the page's size, and the time to build it.

@@ -1,1 +1,1 @@
-"""The orchestrator."""
+"""From planned jobs to stored results."""

@@ -1,19 +1,30 @@
 """Keeps the workers and the evaluation busy. Only the thread that runs it touches the store."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from clickvar.models.resolve import ResolvedModel
-from clickvar.running.casework import CaseWork
-from clickvar.running.evaluator import Evaluator
-from clickvar.running.pool import Pool
-from clickvar.running.worker import Control, Worker
-from clickvar.store import Prediction, Score, Store
-from clickvar_contract import Clicks
+from clickvar.planning.cases import CheckedCase
+from clickvar.running.jobs import Request, TargetJobs
+from clickvar.running.predictor import Predictor
+from clickvar.storage.rows import Scores
+from clickvar.workers.evaluator import Evaluator
+from clickvar.workers.worker import Answers, ControlJob, Worker
 
 _MAX_BATCH = 256
+
+Commit = Callable[[], None]
+
+
+@dataclass(frozen=True, eq=False)
+class CaseQueue:
+    """The targets of a case that are still to be opened."""
+
+    case: CheckedCase
+    targets: Iterator[TargetJobs]
 
 
 class Dispatcher:
@@ -21,97 +32,137 @@ class Dispatcher:
 
     def __init__(
         self,
-        model: ResolvedModel,
-        control: Control | None,
-        cases: Iterator[CaseWork],
-        pool: Pool,
+        predictor: Predictor,
+        control: ControlJob | None,
+        cases: list[CaseQueue],
         evaluator: Evaluator,
-        scoring_thread: Executor,
-        store: Store,
     ) -> None:
-        self._model = model
-        self._control = control
-        self._unopened: Iterator[CaseWork] | None = cases
-        self._pool = pool
-        self._evaluator = evaluator
-        self._scoring_thread = scoring_thread
-        self._store = store
-        self._open: list[CaseWork] = []
-        self._case_of: dict[str, CaseWork] = {}
+        self._predictor, self._bench = predictor, predictor.bench
+        self._control, self._evaluator = control, evaluator
+        self._untouched = deque(cases)
+        self._begun: dict[str, CaseQueue] = {}
+        self._open: list[TargetJobs] = []
+        self._last_of: dict[str, TargetJobs] = {}
         self._busy: set[str] = set()
         self._is_scoring = False
-        self._running: dict[Future[Any], Callable[[Any], Callable[[], None]]] = {}
+        self._running: dict[Future[Any], Callable[[Any], Commit]] = {}
         self._closed_jobs = 0
 
     def run(self, show_answered: Callable[[int], None]) -> None:
-        while self._open or self._unopened:
+        while self._open or self._begun or self._untouched:
             self._hand_out()
             done, _ = wait(self._running, timeout=5, return_when=FIRST_COMPLETED)
             commits = [self._running.pop(future)(future.result()) for future in done]
-            # So that no worker waits for the disk. None leaves its case yet, since the commits may
-            # bring the next round of clicks.
-            for name, work in self._case_of.items():
-                if work.to_predict and name in self._pool.shares() and name not in self._busy:
-                    self._predict(name, work)
+            # So that no worker waits for the disk. None leaves its target yet, since the commits
+            # may bring the next round.
+            for name, jobs in self._last_of.items():
+                if (
+                    jobs.to_predict
+                    and name in self._bench.pool.hardware()
+                    and name not in self._busy
+                ):
+                    self._send(name, jobs)
             for commit in commits:
                 commit()
             self._hand_out()
-            for work in [work for work in self._open if work.is_complete]:
-                work.finish()
-                self._open.remove(work)
-                self._closed_jobs += work.answered_jobs
-            show_answered(self._closed_jobs + sum(work.answered_jobs for work in self._open))
+            for jobs in [jobs for jobs in self._open if jobs.is_complete]:
+                jobs.finish()
+                self._open.remove(jobs)
+                self._closed_jobs += jobs.answered_jobs
+            show_answered(self._closed_jobs + sum(jobs.answered_jobs for jobs in self._open))
 
     def _hand_out(self) -> None:
-        workers = self._pool.shares()
+        workers = self._bench.pool.hardware()
         for name in [name for name in workers if name not in self._busy]:
-            if work := self._case_for(name, len(workers)):
-                self._predict(name, work)
-        work = next((work for work in self._open if work.to_score), None)
-        if work and not self._is_scoring:
-            masks = {id: self._store.prediction(id).mask for id in work.to_score[:_MAX_BATCH]}
-            del work.to_score[:_MAX_BATCH]
+            if jobs := self._jobs_for(name, len(workers)):
+                self._send(name, jobs)
+        jobs = next((jobs for jobs in self._open if jobs.to_score), None)
+        if jobs and not self._is_scoring:
+            masks = {id: self._bench.store.mask(id) for id in jobs.to_score[:_MAX_BATCH]}
+            del jobs.to_score[:_MAX_BATCH]
             self._is_scoring = True
-            future = self._scoring_thread.submit(self._evaluator.score, work.case, masks)
-            self._running[future] = partial(self._scored, work)
+            self._running[self._evaluator.submit(jobs.target, masks)] = partial(self._scored, jobs)
 
-    def _predict(self, name: str, work: CaseWork) -> None:
-        # Once no case is left to open, leave something for the workers that fall idle.
-        sharers = 1 if self._unopened else len(self._pool.shares())
-        prompts = work.to_predict[: min(-(-len(work.to_predict) // sharers), _MAX_BATCH)]
-        del work.to_predict[: len(prompts)]
-        self._case_of[name] = work
+    def _send(self, name: str, jobs: TargetJobs) -> None:
+        # Once no case is left to begin, leave something for the workers that fall idle.
+        sharers = 1 if self._untouched else len(self._bench.pool.hardware())
+        count = min(-(-len(jobs.to_predict) // sharers), _MAX_BATCH)
+        requests = jobs.to_predict[: None if jobs.needs_order else count]
+        del jobs.to_predict[: len(requests)]
+        self._last_of[name] = jobs
         self._busy.add(name)
-        arguments = self._model, work.case.staged(), prompts, False, self._control
-        future = self._pool.submit(name, Worker.predict, *arguments)
-        self._running[future] = partial(self._predicted, name, work, prompts)
+        arguments = name, jobs, requests
+        scan, prompts = self._bench.scans.hold(jobs.case), [one.prompt for one in requests]
+        if jobs.needs_order:
+            ordering = self._predictor.submit(name, Worker.order, scan, prompts)
+            self._running[ordering] = partial(self._ordered, *arguments)
+        else:
+            future = self._predictor.submit(
+                name, Worker.predict, scan, prompts, False, self._control
+            )
+            self._running[future] = partial(self._predicted, *arguments)
+        if self._untouched:
+            self._bench.scans.prefetch(self._untouched[0].case)
 
-    def _case_for(self, name: str, workers: int) -> CaseWork | None:
-        own = self._case_of.get(name)
-        if own and own.to_predict:
-            return own
-        taken = [self._case_of[other] for other in self._busy]
-        for work in self._open:
-            if work.to_predict and work not in taken:
-                return work
-        while self._unopened and len(self._open) <= 2 * workers:
-            opened = next(self._unopened, None)
-            if opened is None:
-                self._unopened = None
-            else:
-                self._open.append(opened)
-                if opened.to_predict:
+    def _jobs_for(self, name: str, workers: int) -> TargetJobs | None:
+        """The worker's own case goes first, then one that nobody is on, then any."""
+        own = self._last_of[name].case.id if name in self._last_of else None
+        taken = {self._last_of[other].case.id for other in self._busy}
+        for suits in (own.__eq__ if own else lambda _: False), lambda case: case not in taken:
+            for jobs in self._open:
+                if jobs.to_predict and suits(jobs.case.id):
+                    return jobs
+            for case in [case for case in self._begun if suits(case)]:
+                if opened := self._open_next(case, workers):
                     return opened
-        waiting = [work for work in self._open if work.to_predict]
-        return max(waiting, key=lambda work: len(work.to_predict), default=None)
+        while self._untouched and len(self._open) <= 2 * workers:
+            queue = self._untouched.popleft()
+            self._begun[queue.case.id] = queue
+            if opened := self._open_next(queue.case.id, workers):
+                return opened
+        for case in [] if self._untouched else list(self._begun):
+            if opened := self._open_next(case, workers):
+                return opened
+        waiting = [jobs for jobs in self._open if jobs.to_predict]
+        return max(waiting, key=lambda jobs: len(jobs.to_predict), default=None)
+
+    def _open_next(self, case: str, workers: int) -> TargetJobs | None:
+        """Open the case's targets until one needs the model. Few are open, to bound the memory."""
+        while len(self._open) <= 2 * workers:
+            opened = next(self._begun[case].targets, None)
+            if opened is None:
+                del self._begun[case]
+                break
+            self._open.append(opened)
+            if opened.to_predict:
+                return opened
+        return None
+
+    def _ordered(
+        self, name: str, jobs: TargetJobs, requests: list[Request], order: list[int]
+    ) -> Commit:
+        self._free(name, jobs)
+        jobs.to_predict[:0], jobs.needs_order = [requests[place] for place in order], False
+        return lambda: None
 
     def _predicted(
-        self, name: str, work: CaseWork, prompts: list[Clicks], predictions: list[Prediction]
-    ) -> Callable[[], None]:
-        self._busy.remove(name)
-        work.to_predict[:0] = prompts[len(predictions) :]
-        return partial(work.add_predictions, predictions)
+        self, name: str, jobs: TargetJobs, requests: list[Request], answers: Answers
+    ) -> Commit:
+        self._free(name, jobs)
+        self._predictor.note_loaded(answers.loaded)
+        jobs.to_predict[:0] = requests[len(answers.predictions) :]
+        commit = partial(
+            jobs.add_predictions, list(zip(requests, answers.predictions, strict=False))
+        )
+        if answers.predictions[-1].mask:
+            return commit
+        commit()  # a failure may change what is to be sent next
+        return lambda: None
 
-    def _scored(self, work: CaseWork, scores: dict[int, Score]) -> Callable[[], None]:
+    def _scored(self, jobs: TargetJobs, scores: dict[int, Scores]) -> Commit:
         self._is_scoring = False
-        return partial(work.add_scores, scores)
+        return partial(jobs.add_scores, scores)
+
+    def _free(self, name: str, jobs: TargetJobs) -> None:
+        self._busy.remove(name)
+        self._bench.scans.release(jobs.case)

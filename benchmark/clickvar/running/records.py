@@ -1,17 +1,17 @@
-"""What a run writes down: how it was made, and one row a job."""
+"""What `run.json` says of a run before its models have run."""
 
 import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
-
-from clickvar import hardware
-from clickvar.config import Config
-from clickvar.data.datasets import Dataset
-from clickvar.digests import digest
-from clickvar.manifest import (
+from clickvar.common.digests import digest
+from clickvar.planning.plan import Plan
+from clickvar.running.predictor import Predictor
+from clickvar.runtimes import hardware
+from clickvar.runtimes.base import Program
+from clickvar.storage.manifest import (
     CaseRecord,
     DataRecord,
     Manifest,
@@ -19,89 +19,83 @@ from clickvar.manifest import (
     PromptRecord,
     ScoringRecord,
 )
-from clickvar.models.resolve import ResolvedModel
-from clickvar.prompts.strategies import RECORDED
-from clickvar.prompts.streams import STREAM_VERSION
-from clickvar.running.casework import COLUMNS
-from clickvar.running.plan import Plan
-from clickvar.runtimes.base import Program
-from clickvar.store import Store
 
 
 def describe_run(
-    config: Config,
-    dataset: Dataset,
+    keys: dict[str, Any],
+    folder: Path,
     plan: Plan,
-    models: list[ResolvedModel],
+    predictors: list[Predictor],
     evaluation: Program,
-    shares: list[hardware.Share],
+    workers: list[hardware.WorkerHardware],
 ) -> Manifest:
-    on_gpu = any(share.gpu for share in shares)
-    data = _describe_data(dataset, plan, config.out.resolve())
-    names = [strategy.name for strategy in plan.strategies]
-    recorded = {}
-    if plan.recordings:
-        recorded[RECORDED] = {case.id: plan.recordings_digest(case) for case in plan.cases}
+    on_gpu = any(worker.gpu for worker in workers)
+    data, conditions, protocol = _describe_data(plan, folder), plan.conditions, plan.protocol
+    names, metrics = [strategy.name for strategy in plan.strategies], protocol.scoring().metrics
+    prompts = conditions.stream_version, protocol.kernel, sorted(names), protocol.seeds
     return Manifest(
         finished=False,
         started=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        config=config.model_dump(mode="json"),
+        config=keys,
         data=data,
         prompts=PromptRecord(
-            stream_version=STREAM_VERSION,
-            kernel=plan.kernel,
+            stream_version=conditions.stream_version,
+            kernel=protocol.kernel,
             strategies=names,
-            seeds=plan.seeds,
-            recorded=recorded,
-            digest=digest(
-                data.digest, STREAM_VERSION, plan.kernel, sorted(names), plan.seeds, recorded
-            ),
+            seeds=protocol.seeds,
+            recorded=conditions.recordings,
+            digest=digest(data.digest, *prompts, conditions.recordings),
         ),
         scoring=ScoringRecord(
-            tolerance_mm=config.tolerance_mm, hd95=config.hd95, code=evaluation.code
+            tolerance_mm=protocol.tolerance_mm,
+            hd95="hd95_mm" in metrics,
+            metrics=list(metrics),
+            code=evaluation.code,
         ),
-        models={model.name: model.record(on_gpu) for model in models},
+        models={one.model.name: _describe_model(one, on_gpu) for one in predictors},
         runtime=evaluation.runtime,
-        isolated=all(model.program.runtime != "local" for model in models),
+        isolated=all(one.model.program.runtime != "local" for one in predictors),
         versions={"python": platform.python_version()}
         | {name: version(name) for name in ("clickvar", "numpy", "scipy", "simpleitk")},
-        hardware=hardware.describe(shares),
+        hardware=hardware.describe(workers),
     )
 
 
-def _describe_data(dataset: Dataset, plan: Plan, out: Path) -> DataRecord:
+def _describe_model(predictor: Predictor, on_gpu: bool) -> ModelRecord:
+    model = predictor.model
+    precision = model.spec.options.get("precision")
+    return ModelRecord(
+        model=model.spec.model,
+        identity=predictor.identity,
+        code=model.program.code,
+        weights=model.weights.digest if model.weights else None,
+        options=model.spec.options,
+        precision=None if precision is None else str(precision),
+        device="cuda" if on_gpu and model.uses_gpu else "cpu",
+        takes_background=predictor.capabilities.takes_background,
+        note=model.note,
+    )
+
+
+def _describe_data(plan: Plan, folder: Path) -> DataRecord:
     def shown(path: Path) -> str:
         """Phantoms lie in the run's folder, and move with it."""
-        return str(path.relative_to(out) if path.is_relative_to(out) else path)
+        return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
+    dataset, labels = plan.dataset, plan.conditions.labels
     return DataRecord(
         name=dataset.name,
         split=dataset.split,
         synthetic=dataset.synthetic,
         label_choice=dataset.cases[0].label_choice,
-        digest=digest({case.id: [case.scan.id, case.label_digest] for case in plan.cases}),
+        digest=digest({case.id: [case.scan, labels[case.id]] for case in plan.cases}),
         cases={
             case.id: CaseRecord(
-                scan=case.scan.id,
-                label=case.label_digest,
+                scan=case.scan,
+                label=labels[case.id],
                 image_path=shown(case.source.image),
                 label_path=shown(case.source.label),
             )
             for case in plan.cases
         },
     )
-
-
-def results_table(plan: Plan, models: dict[str, ModelRecord], store: Store) -> pd.DataFrame:
-    frames = []
-    for name, model in models.items():
-        for case in plan.cases:
-            rows = [
-                [name, case.id, cell.strategy.name, *row]
-                for cell in plan.cells(case, model.identity, model.takes_background)
-                for row in store.cell(cell.key)
-            ]
-            frame = pd.DataFrame(rows, columns=["model", "case", "strategy", *COLUMNS])
-            frames.append(frame.astype({"hd95_mm": float, "agreement": float}))
-    table = pd.concat(frames, ignore_index=True)
-    return table.drop(columns="hd95_mm") if table["hd95_mm"].isna().all() else table

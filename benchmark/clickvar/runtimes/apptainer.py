@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from clickvar.runtimes.base import Interrupted, Limits, Process, Program, Site
+from clickvar.runtimes.base import Interrupted, Limits, Mounts, Process, Program
 from clickvar.runtimes.local import Child
 from clickvar_contract.platform import PORT, START_SECONDS
 
@@ -21,35 +21,35 @@ _ISOLATION = (
 _PRIVATE_FOLDERS = ("/opt/ml/checkpoints", "/opt/ml/output/data")
 
 
-class ApptainerPlace:
+class ApptainerRuntime:
     """Each program has a network of its own, so any number of them can serve on one port."""
 
-    def __init__(self, program: Program, site: Site, limits: Limits) -> None:
+    def __init__(self, program: Program, mounts: Mounts, limits: Limits) -> None:
         self._program = program
-        self._site = site
+        self._mounts = mounts
         self._limits = limits
-        self._private = site.folder / "private"
-        self._output = site.folder / "output"
+        self._private = mounts.folder / "private"
+        self._output = mounts.folder / "output"
         self._output.mkdir(parents=True)
 
     def start_program(self) -> Process:
         program, limits = self._program, self._limits
         shutil.rmtree(self._private, ignore_errors=True)
-        mounts = [_mount(self._output, "/output")]
-        mounts += [_mount(path, inside) + ",ro" for inside, path in self._site.mounts.items()]
+        binds = [_mount(self._output, program.output_folder)]
+        binds += [_mount(path, inside) + ",ro" for inside, path in self._mounts.folders.items()]
         for inside in _PRIVATE_FOLDERS:
             (self._private / Path(inside).name).mkdir(parents=True)
-            mounts.append(_mount(self._private / Path(inside).name, inside))
+            binds.append(_mount(self._private / Path(inside).name, inside))
         environment = program.environment | limits.environment
         if limits.gpu:
             environment["CUDA_VISIBLE_DEVICES"] = limits.gpu.id
         command = [
-            *("apptainer", "--quiet", "run", *_ISOLATION, *mounts),
+            *("apptainer", "--quiet", "run", *_ISOLATION, *binds),
             *("--net", "--network", "none", "--workdir", str(self._private)),
             *("--cwd", program.working_folder, *(["--nv"] if limits.gpu else [])),
             *(program.image, *program.arguments),
         ]
-        return Child(command, _environment(environment), limits, writes_to=self._site.folder)
+        return Child(command, _environment(environment), limits, writes_to=self._mounts.folder)
 
     def start_relay(self, beside: Process | None) -> Process:
         enter: Sequence[str] = ()
@@ -64,10 +64,10 @@ class ApptainerPlace:
         return Child(command, _environment({"OPENBLAS_NUM_THREADS": "1"}))
 
     def free_bytes(self) -> float:
-        return shutil.disk_usage(self._site.folder).free
+        return shutil.disk_usage(self._mounts.folder).free
 
     def close(self) -> None:
-        shutil.rmtree(self._site.folder, ignore_errors=True)
+        shutil.rmtree(self._mounts.folder, ignore_errors=True)
 
 
 def _mount(source: Path, inside: str) -> str:
@@ -90,7 +90,7 @@ def _pid_in_own_network(starter: int) -> int:
         for child in parent.children(recursive=True):
             proc = Path(f"/proc/{child.pid}")
             with suppress(OSError):
-                is_inside = b" /input " in (proc / "mountinfo").read_bytes()
+                is_inside = b" /opt/ml/checkpoints " in (proc / "mountinfo").read_bytes()
                 if is_inside and (proc / "ns/net").readlink() != ours:
                     return child.pid
         time.sleep(0.02)

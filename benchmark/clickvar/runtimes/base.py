@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from clickvar.hardware import Gpu
+from clickvar.runtimes.hardware import Gpu
 from clickvar_contract.masks import Failure
 from clickvar_contract.platform import START_SECONDS
 
@@ -32,6 +32,8 @@ class Program:
     environment: dict[str, str] = field(default_factory=dict)
     relay_image: str = ""
     working_folder: str = "/"
+    input_folder: str = "/input"
+    output_folder: str = "/output"
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Process(Protocol):
     def remove(self) -> None: ...
 
 
-class Place(Protocol):
+class Runtime(Protocol):
     """An output folder, and the means to start a program and its relay around it."""
 
     def start_program(self) -> Process: ...
@@ -95,9 +97,9 @@ class Place(Protocol):
 
 
 @dataclass(frozen=True)
-class Site:
+class Mounts:
     """A host folder for one sandbox, and the host folders to show it, by their place inside."""
 
     run_id: str
     folder: Path
-    mounts: dict[str, Path]
+    folders: dict[str, Path]

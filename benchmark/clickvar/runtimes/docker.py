@@ -15,7 +15,7 @@ from docker.types import DeviceRequest, LogConfig, Mount
 from docker.utils.socket import SocketError, frames_iter
 
 from clickvar.runtimes import engine
-from clickvar.runtimes.base import Ending, Interrupted, Limits, Process, Program, Site, over_disk
+from clickvar.runtimes.base import Ending, Interrupted, Limits, Mounts, Process, Program, over_disk
 from clickvar_contract import ClickvarError
 from clickvar_contract.masks import Failure
 from clickvar_contract.platform import PORT
@@ -126,16 +126,16 @@ class DockerProcess:
         engine.remove(self.container)
 
 
-class DockerPlace:
+class DockerRuntime:
     """The output folder is a bounded volume in memory, which the host never opens."""
 
-    def __init__(self, program: Program, site: Site, limits: Limits) -> None:
+    def __init__(self, program: Program, mounts: Mounts, limits: Limits) -> None:
         self._program = program
-        self._site = site
+        self._mounts = mounts
         self._limits = limits
-        self._user = user = engine.image_user(program.image, site.run_id)
+        self._user = user = engine.image_user(program.image, mounts.run_id)
         self._memory_bytes = min(limits.memory_bytes, engine.information()["MemTotal"])
-        labels = {engine.RUN_LABEL: site.run_id}
+        labels = {engine.RUN_LABEL: mounts.run_id}
         size = min(self._memory_bytes // 4, limits.disk_bytes)
         options = f"size={size},nr_inodes=4096,uid={user.uid},nosuid,nodev,noexec"
         with engine.talking() as client:
@@ -147,8 +147,8 @@ class DockerPlace:
         self._labels = labels
 
     def start_program(self) -> Process:
-        limits, user, mounts = self._limits, self._user, dict(self._site.mounts)
-        weights = mounts.pop(_WEIGHTS, None)
+        limits, user, binds = self._limits, self._user, dict(self._mounts.folders)
+        weights = binds.pop(_WEIGHTS, None)
         private = {*_PRIVATE_FOLDERS, *(volume.rstrip("/") for volume in self._volumes)}
         private |= set() if user.own_home else {_HOME}
         options = f"exec,mode=1777,size={limits.disk_bytes},uid={user.uid}"
@@ -168,10 +168,12 @@ class DockerPlace:
             "mem_limit": self._memory_bytes,
             "memswap_limit": self._memory_bytes,
             "shm_size": self._memory_bytes // 2,
-            "tmpfs": dict.fromkeys(private - {"/output", *self._site.mounts}, options),
+            "tmpfs": dict.fromkeys(
+                private - {self._program.output_folder, *self._mounts.folders}, options
+            ),
             "mounts": [
-                self._output_mount,
-                *(Mount(inside, str(path), "bind", True) for inside, path in mounts.items()),
+                Mount(self._program.output_folder, self._output.name, no_copy=True),
+                *(Mount(inside, str(path), "bind", True) for inside, path in binds.items()),
             ],
         }
         if limits.gpu:
@@ -187,9 +189,9 @@ class DockerPlace:
             member.uid, member.uname, member.gname = self._user.uid, "", ""
             return member
 
-        path = self._site.folder / "weights.tar"
+        path = self._mounts.folder / "weights.tar"
         if not path.exists():
-            self._site.folder.mkdir(exist_ok=True)
+            self._mounts.folder.mkdir(exist_ok=True)
             with tarfile.open(path, "w") as archive:
                 archive.add(weights, _WEIGHTS.lstrip("/"), filter=owned)
         return path
@@ -214,7 +216,7 @@ class DockerPlace:
         return _free_bytes()
 
     def close(self) -> None:
-        shutil.rmtree(self._site.folder, ignore_errors=True)
+        shutil.rmtree(self._mounts.folder, ignore_errors=True)
         with engine.talking(), suppress(APIError):
             self._output.remove(force=True)
 

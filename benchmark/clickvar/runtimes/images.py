@@ -4,15 +4,16 @@ import io
 import os
 import tarfile
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from docker.errors import APIError, ImageNotFound
 from docker.models.images import Image
 
-from clickvar.console import say
-from clickvar.digests import digest, files_digest
+from clickvar.common.console import say
+from clickvar.common.digests import digest
 from clickvar.runtimes import engine
-from clickvar.runtimes.sources import all_sources, sources_of
+from clickvar.runtimes.recipes import recipe_of
 from clickvar_contract import ClickvarError
 
 OFFICIAL_BASE = "python:3.11-slim-bookworm"
@@ -36,7 +37,10 @@ def built_in_image(target: str) -> str:
         raise ClickvarError(f"CLICKVAR_TORCH is {torch!r}, expected cpu or cuda")
     stand_in = STAND_IN_BASE if find_image(STAND_IN_BASE) else OFFICIAL_BASE
     arguments = {"BASE": os.environ.get("CLICKVAR_BASE_IMAGE") or stand_in, "TORCH": torch}
-    source = digest(files_digest(sources_of(target) | _recipe()), arguments)
+    recipe = recipe_of(target)
+    if b"ARG TORCH" not in recipe["Dockerfile"]:
+        del arguments["TORCH"]
+    source = digest({name: sha256(one).hexdigest() for name, one in recipe.items()}, arguments)
     image = find_image(tag)
     if image and image.labels.get(_SOURCE_LABEL) == source:
         return str(image.id)
@@ -46,7 +50,7 @@ def built_in_image(target: str) -> str:
     with engine.talking() as client:
         try:
             for event in client.api.build(
-                fileobj=_context(),
+                fileobj=_context(recipe),
                 custom_context=True,
                 target=target,
                 tag=tag,
@@ -72,21 +76,12 @@ def save_image(image: str, archive: Path) -> None:
         file.writelines(client.images.get(image).save())
 
 
-def _recipe() -> dict[str, Path]:
-    """In a wheel these files lie inside the package; in a checkout, at the top."""
-    package = Path(__file__).parent.parent
-    folder = package / "build" if (package / "build").is_dir() else package.parent.parent
-    return {name: folder / name for name in ("Dockerfile", "constraints.txt")}
-
-
-def _context() -> io.BytesIO:
-    files = all_sources() | _recipe()
+def _context(files: dict[str, bytes]) -> io.BytesIO:
     if bundle := next(filter(None, map(os.environ.get, _CA_VARIABLES)), None):
-        files["ca-bundle.crt"] = Path(bundle)
+        files = files | {"ca-bundle.crt": Path(bundle).read_bytes()}
     context = io.BytesIO()
     with tarfile.open(fileobj=context, mode="w") as archive:
-        for name, path in files.items():
-            content = path.read_bytes()
+        for name, content in files.items():
             member = tarfile.TarInfo(name)  # readable by all, whatever the user's umask
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from clickvar.runtimes.base import Ending, Interrupted, Limits, Process, Program, Site, over_disk
+from clickvar.runtimes.base import Ending, Interrupted, Limits, Mounts, Process, Program, over_disk
 from clickvar.runtimes.tether import kill_family, tethered
 from clickvar_contract.masks import Failure
 
@@ -86,14 +86,14 @@ class Child:
         self._process.wait()
 
 
-class LocalPlace:
-    def __init__(self, program: Program, site: Site, limits: Limits) -> None:
+class LocalRuntime:
+    def __init__(self, program: Program, mounts: Mounts, limits: Limits) -> None:
         self._program = program
         self._limits = limits
-        self._root = site.folder
+        self._root = mounts.folder
         self._port = 0
         (self._root / "output").mkdir(parents=True)
-        for inside, folder in site.mounts.items():
+        for inside, folder in mounts.folders.items():
             link = self._root / inside.lstrip("/")
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(folder)

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from clickvar.runtimes.apptainer import ApptainerPlace
-from clickvar.runtimes.base import Interrupted, Limits, Place, Process, Program, Site
-from clickvar.runtimes.docker import DockerPlace
-from clickvar.runtimes.local import LocalPlace
+from clickvar.runtimes.apptainer import ApptainerRuntime
+from clickvar.runtimes.base import Interrupted, Limits, Mounts, Process, Program, Runtime
+from clickvar.runtimes.docker import DockerRuntime
+from clickvar.runtimes.local import LocalRuntime
 from clickvar_contract import ClickvarError
 from clickvar_contract.masks import Failure
 from clickvar_contract.platform import START_SECONDS
@@ -55,9 +55,11 @@ def printable(text: str) -> str:
 class Sandbox:
     """After any exception it must be closed, so that a late output reaches no other job."""
 
-    def __init__(self, program: Program, site: Site, limits: Limits, stop: threading.Event) -> None:
+    def __init__(
+        self, program: Program, mounts: Mounts, limits: Limits, stop: threading.Event
+    ) -> None:
         self.program = program
-        self._site = site
+        self._mounts = mounts
         self._limits = limits
         self._stop = stop
         self._cleanup = ExitStack()
@@ -72,11 +74,11 @@ class Sandbox:
 
     def start(self) -> str:
         """Wait until it is ready, and return the body of its health answer."""
-        self._place = _open_place(self.program, self._site, self._limits)
-        self._cleanup.callback(self._place.close)
+        self._runtime = _open_runtime(self.program, self._mounts, self._limits)
+        self._cleanup.callback(self._runtime.close)
         process = self._start_program() if self.program.stays_up else None
         try:
-            self._relay = self._place.start_relay(process)
+            self._relay = self._runtime.start_relay(process)
         except Interrupted:
             self._check_alive(patience_seconds=2)
             raise
@@ -102,10 +104,10 @@ class Sandbox:
                 return self._ask(collect, deadline + START_SECONDS, late) | {"seconds": seconds}
             assert self._log
             self._log.recent_bytes = 0
-            reply = self._ask({"clear": True, "invoke": True, **collect}, deadline, late)
+            reply = self._ask({"clear": True, "invoke": "/invoke", **collect}, deadline, late)
             self._check_limits()
         except Failure as failure:
-            if self._place.free_bytes() < _FULL_DISK_BYTES:
+            if self._runtime.free_bytes() < _FULL_DISK_BYTES:
                 raise ClickvarError("the disk is full; free some space and run again") from failure
             raise
         return reply
@@ -120,7 +122,7 @@ class Sandbox:
                 self._running[0].remove()
 
     def _start_program(self) -> Process:
-        process = self._place.start_program()
+        process = self._runtime.start_program()
         self._log = Log(process)
         self._running = process, self._log
         return process
@@ -204,12 +206,12 @@ class Sandbox:
 
 
 def start_sandbox(
-    name: str, program: Program, site: Site, limits: Limits, stop: threading.Event
+    name: str, program: Program, mounts: Mounts, limits: Limits, stop: threading.Event
 ) -> tuple[Sandbox, str]:
     """A ready sandbox and its health answer. Not starting says nothing of a job, so is no score."""
     tries_left = 3
     while True:
-        sandbox = Sandbox(program, site, limits, stop)
+        sandbox = Sandbox(program, mounts, limits, stop)
         try:
             return sandbox, sandbox.start()
         except BaseException as error:
@@ -222,10 +224,10 @@ def start_sandbox(
                 raise StartError(f"{name} did not start: {cause}", sandbox.log) from error
 
 
-def _open_place(program: Program, site: Site, limits: Limits) -> Place:
-    places: dict[str, Callable[[Program, Site, Limits], Place]] = {
-        "docker": DockerPlace,
-        "apptainer": ApptainerPlace,
-        "local": LocalPlace,
+def _open_runtime(program: Program, mounts: Mounts, limits: Limits) -> Runtime:
+    runtimes: dict[str, Callable[[Program, Mounts, Limits], Runtime]] = {
+        "docker": DockerRuntime,
+        "apptainer": ApptainerRuntime,
+        "local": LocalRuntime,
     }
-    return places[program.runtime](program, site, limits)
+    return runtimes[program.runtime](program, mounts, limits)

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from clickvar.console import say
-from clickvar.digests import file_digest
-from clickvar.hardware import cache_folder
+from clickvar.common.console import say
+from clickvar.common.digests import file_digest
 from clickvar.runtimes import engine
+from clickvar.runtimes.hardware import cache_folder
 from clickvar.runtimes.images import built_in_image, save_image
 from clickvar_contract import ClickvarError
 

@@ -1,23 +1,27 @@
-"""The files of this installation that each built-in program is made of."""
+"""The files of this installation that each built-in program is made of.
 
-import os
+A program holds only the modules that it imports. So a change to any other leaves its image, and
+its stored results, as they are.
+"""
+
 import re
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from clickvar.digests import files_digest, files_under
+from clickvar.common.digests import files_digest, files_under
 
-# What each Dockerfile target runs, besides the contract.
-_OWN = {
-    "sdk": (),
-    "evaluation": ("evaluation/",),
-    "region-growing": ("algorithm/clickvar_algorithm/region_growing",),
-    "promise": ("algorithm/clickvar_algorithm/promise/",),
-    "sam2": ("algorithm/clickvar_algorithm/sam2", "algorithm/clickvar_algorithm/promise/hardware"),
+_SERVER = "clickvar_contract.serve"
+ENTRY_POINTS = {
+    "sdk": (_SERVER,),
+    "evaluation": ("clickvar_evaluation.", "clickvar_contract.relay"),
+    "region-growing": (_SERVER, "clickvar_algorithm.region_growing"),
+    "promise": (_SERVER, "clickvar_algorithm.promise.model"),
+    "sam2": (_SERVER, "clickvar_algorithm.sam2.model"),
 }
-TARGETS = tuple(_OWN)
-# What marks an environment, a run, a board or a data set.
-_FOREIGN = {"pyvenv.cfg", "conda-meta", "store.sqlite", "board.json", "imagesTr"}
+"""For each target of the Dockerfile. One that ends in a dot stands for a whole package."""
+
+_IMPORT = re.compile(r"^\s*from (clickvar_[\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def package_folder(package: str) -> Path:
@@ -26,38 +30,46 @@ def package_folder(package: str) -> Path:
     return Path(spec.origin).parent
 
 
-def all_sources() -> dict[str, Path]:
+def installation_digest() -> str:
+    host = files_under(package_folder("clickvar"), skip=("__pycache__", "build"))
+    return files_digest(_all_sources() | host)
+
+
+def sources_of(target: str) -> dict[str, Path]:
     """By their paths in the repository, which is the Docker build context."""
+    files = _all_sources()
+    modules = {_module(name): name for name in files if name.endswith(".py")}
+    waiting = [
+        module
+        for entry in ENTRY_POINTS[target]
+        for module in modules
+        if module == entry or (entry.endswith(".") and module.startswith(entry))
+    ]
+    found: dict[str, Path] = {}
+    while waiting:
+        module = waiting.pop()
+        if module in modules and (name := modules[module]) not in found:
+            found[name] = files[name]
+            code = files[name].read_text(encoding="utf-8")
+            waiting.append(module.rpartition(".")[0])
+            for package, names in _IMPORT.findall(code):
+                waiting += [package, *(f"{package}.{one}" for one in re.findall(r"\w+", names))]
+            found |= {
+                other: path
+                for other, path in files.items()
+                if path.suffix != ".py" and f'"{path.name}"' in code
+            }
+    return dict(sorted(found.items()))
+
+
+def _module(name: str) -> str:
+    return ".".join(name.removesuffix(".py").removesuffix("/__init__").split("/")[1:])
+
+
+@cache
+def _all_sources() -> dict[str, Path]:
     return {
         f"{part}/clickvar_{part}/{name}": path
         for part in ("contract", "algorithm", "evaluation")
         for name, path in files_under(package_folder(f"clickvar_{part}")).items()
-    }
-
-
-def installation_digest() -> str:
-    host = files_under(package_folder("clickvar"), skip=("__pycache__", "build"))
-    return files_digest(all_sources() | host)
-
-
-def sources_of(target: str) -> dict[str, Path]:
-    prefixes = ("contract/", *_OWN[target])
-    return {name: path for name, path in all_sources().items() if name.startswith(prefixes)}
-
-
-def sources_beside(model: Path) -> dict[str, Path]:
-    """The Python files in and under a model's folder, and the other files that these name."""
-    files = {}
-    for folder, subfolders, names in os.walk(model.parent):
-        is_foreign = folder != str(model.parent) and not _FOREIGN.isdisjoint([*names, *subfolders])
-        subfolders[:] = [] if is_foreign else [name for name in subfolders if name[0] != "."]
-        for path in [] if is_foreign else [Path(folder, name) for name in names]:
-            if path.is_file():
-                files[path.relative_to(model.parent).as_posix()] = path
-    code = b"".join(path.read_bytes() for path in files.values() if path.suffix == ".py")
-    named = set(re.findall(rb"[\w.-]+\.\w+(?=[\"'])", code))
-    return {
-        name: path
-        for name, path in files.items()
-        if path.suffix in (".py", ".so") or os.fsencode(path.name) in named
     }

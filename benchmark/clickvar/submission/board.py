@@ -2,23 +2,26 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
 
-from clickvar import manifest
-from clickvar.config import make_config
-from clickvar.console import say
+from clickvar.common.console import say
+from clickvar.common.suggestions import did_you_mean
+from clickvar.config.loading import Config, make_config
+from clickvar.models.programs import choose_runtime, evaluation_program
+from clickvar.planning.plan import Plan
 from clickvar.report import write_outputs
-from clickvar.runs import Run
-from clickvar.runtimes.programs import choose_runtime, evaluation_program
-from clickvar.submission import rules
-from clickvar.submission.challenge import open_challenge
+from clickvar.runtimes.scratch import workspace_in
+from clickvar.storage import manifest
+from clickvar.storage.run import Run
+from clickvar.submission import frozen
+from clickvar.submission.challenge import planned
 from clickvar.submission.entries import rescore
-from clickvar.submission.rules import Rules
-from clickvar.suggestions import did_you_mean
+from clickvar.submission.frozen import BoardRecord
+from clickvar.workers.evaluator import Evaluator
 from clickvar_contract import ClickvarError
 
 ID_LENGTH = 12
@@ -35,15 +38,24 @@ class Board:
 
     def exists(self) -> bool:
         """Refuses a folder that is in use for something else."""
-        if (self.folder / rules.FILE_NAME).exists():
+        if (self.folder / frozen.FILE_NAME).exists():
             return True
         names = {path.name for path in self.folder.iterdir()} if self.folder.exists() else set()
         if names and _LOCK not in names:
             raise ClickvarError(f"{self.folder} is neither a board nor empty")
         return False
 
-    def rules(self) -> Rules:
-        return Rules.read(self.folder)
+    def record(self) -> BoardRecord:
+        return BoardRecord.read(self.folder)
+
+    def verify(self, plan: Plan) -> None:
+        """Refuse a plan whose results could not be ranked with the entries'."""
+        self.record().verify(plan)
+        for id, entry in self.entries().items():
+            if difference := plan.conditions.difference(entry.manifest.conditions, "that entry"):
+                raise ClickvarError(
+                    f"a new run could not be compared with entry {id}: {difference}"
+                )
 
     def run_folder(self, id: str) -> Path:
         return self.folder / "runs" / id
@@ -53,7 +65,7 @@ class Board:
 
     def entries(self) -> dict[str, Run]:
         """By id, oldest first."""
-        self.rules()
+        self.record()
         runs = [
             Run.open(path.parent) for path in self.folder.glob(f"entries/*/{manifest.FILE_NAME}")
         ]
@@ -87,7 +99,7 @@ class Board:
 
     def withdraw(self, wanted: str) -> str:
         """The run stays, so that a random model cannot come back for a luckier score."""
-        self.rules()
+        self.record()
         with self.locked() as room:
             table = self.listing()
             ids = table["id"][table["id"] == wanted].tolist()
@@ -103,7 +115,7 @@ class Board:
             return self.publish(room)
 
     def rebuild(self) -> str:
-        self.rules()
+        self.record()
         with self.locked() as room:
             return self.publish(room)
 
@@ -112,7 +124,8 @@ class Board:
         self._score_alike(room)
         draft, runs = room / "site", list(self.entries().values())
         if runs:
-            text = write_outputs(runs, draft, slices=False, within=self.rules().settings["within"])
+            reporting = Config.from_keys(self.record().settings).reporting
+            text = write_outputs(runs, draft, slices=False, **reporting.model_dump())
             (draft / "report.html").rename(draft / "index.html")
         else:
             text = _NO_ENTRIES
@@ -129,12 +142,16 @@ class Board:
         entries = self.entries()
         if len({entry.manifest.scoring.code for entry in entries.values()}) < 2:
             return
-        frozen, newest = self.rules(), list(entries.values())[-1]
-        config = frozen.applied_to(make_config(), self.folder)
+        newest = list(entries.values())[-1]
+        protocol = self.record().applied_to(make_config(), self.folder).protocol
         evaluation = evaluation_program(choose_runtime(newest.manifest.runtime))
         say("The evaluation has changed, so earlier entries' masks are scored again")
-        with open_challenge(config, room) as challenge:
-            frozen.verify(challenge)
+        with (
+            planned(protocol, room) as plan,
+            workspace_in(room / "scoring") as workspace,
+            closing(Evaluator(evaluation, workspace, protocol.scoring())) as evaluator,
+        ):
+            self.verify(plan)
             for id, entry in entries.items():
                 if entry.manifest.scoring.code != evaluation.code:
-                    rescore(entry, self.run_folder(id), challenge, evaluation, config)
+                    rescore(entry, self.run_folder(id), plan, evaluator)

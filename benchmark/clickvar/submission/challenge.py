@@ -1,51 +1,46 @@
-"""The cases and clicks that a config asks for, with no model in sight."""
+"""The cases and prompts that a protocol asks for, with no model in sight."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from clickvar.config import Config
-from clickvar.data.datasets import Dataset
-from clickvar.running.cases import CheckedCase, check_cases, choose_cases, recordings_of
-from clickvar.running.folder import occupy
-from clickvar.running.orchestrator import checked_strategies
-from clickvar.running.plan import Plan
-from clickvar_contract import Clicks, mha
-
-
-@dataclass(frozen=True)
-class Challenge:
-    dataset: Dataset
-    plan: Plan
-    scratch: Path
-
-    def openings(self, case: CheckedCase) -> Iterator[tuple[str, int, Clicks]]:
-        """Each job's strategy, its seed, and the clicks that do not depend on a model."""
-        prompter = self.plan.prompter(case)
-        for cell in self.plan.cells(case, identity="", takes_background=True):
-            for seed in range(cell.seeds):
-                yield cell.strategy.name, seed, prompter.opening(cell.strategy, seed)
+from clickvar.config.protocol import Protocol
+from clickvar.planning.cases import CaseReader, CheckedCase
+from clickvar.planning.plan import Cell, Plan
+from clickvar.prompts.dialogue import opening
+from clickvar.storage.store import FILE_NAME, Store
+from clickvar_contract import ClickvarError, Prompt, mha
+from clickvar_contract.images import read_scan
 
 
 @contextmanager
-def open_challenge(config: Config, room: Path) -> Iterator[Challenge]:
-    """The scans are staged under `room`, since the temporary folder may be too small."""
-    strategies = checked_strategies(config)
-    with TemporaryDirectory(dir=room) as temporary, occupy(Path(temporary)) as folder:
-        dataset, problems = choose_cases(config, folder.path)
-        cases = check_cases(dataset.cases, problems, folder)
-        recordings = recordings_of(config, cases)
-        plan = Plan(cases, strategies, config.seeds, config.kernel, recordings, "", "")
-        yield Challenge(dataset, plan, folder.scratch)
+def planned(protocol: Protocol, room: Path) -> Iterator[Plan]:
+    """Phantoms are written under `room`, since the temporary folder may be too small."""
+    with (
+        TemporaryDirectory(dir=room) as temporary,
+        closing(Store(Path(temporary, FILE_NAME), writable=True)) as store,
+    ):
+        yield Plan.make(protocol, Path(temporary), CaseReader(store, Path(temporary)))
+
+
+def openings(plan: Plan, case: CheckedCase) -> Iterator[tuple[Cell, int, Prompt]]:
+    """Each job's cell, its seed, and the prompt that does not depend on a model."""
+    for target in case.targets:
+        scene = plan.scene(case, target)
+        for cell in plan.cells(case, target):
+            for seed in range(cell.seeds):
+                yield cell, seed, opening(scene, cell.strategy, seed)
 
 
 def write_case(case: CheckedCase, scans: Path, labels: Path) -> str:
     """Write scan and label under one name that says nothing of the patient, and return it."""
-    name = f"{case.label_digest}.mha"
+    (target,), scan = case.targets, read_scan(case.source.image)
+    if scan.digest() != case.scan:
+        raise ClickvarError(f"{case.source.image} has changed meanwhile; run the command again")
+    name = f"{target.digest}.mha"
     for folder in scans, labels:
         folder.mkdir(parents=True, exist_ok=True)
-    mha.write(scans / name, mha.read(case.staged().path), compress=True)
-    mha.write(labels / name, case.label.placed_on(case.scan.grid), compress=True)
+    mha.write(scans / name, scan, compress=True)
+    mha.write(labels / name, target.mask.placed_on(case.grid), compress=True)
     return name

@@ -4,6 +4,7 @@ import json
 import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,30 +13,31 @@ from typing import Any
 import pandas as pd
 from isal import igzip
 
-from clickvar.config import Config
-from clickvar.console import say
-from clickvar.digests import files_under
-from clickvar.models.mapping import Mapping
+from clickvar.common.console import say
+from clickvar.common.digests import files_under
+from clickvar.common.spreadsheet import write_csv
+from clickvar.config.mapping import Mapping
+from clickvar.config.models import Lineup
+from clickvar.config.protocol import Protocol
+from clickvar.config.resources import Resources
 from clickvar.models.resolve import OPTIONS_VARIABLE, resolve_alone
-from clickvar.running.orchestrator import checked_strategies
 from clickvar.runtimes import engine
 from clickvar.runtimes.images import built_in_image
-from clickvar.spreadsheet import write_csv
-from clickvar.submission.challenge import open_challenge, write_case
+from clickvar.submission.challenge import openings, planned, write_case
 from clickvar_contract import ClickvarError
 from clickvar_contract.platform import API_METHOD_LABEL, CLICKS, SCAN
-from clickvar_evaluation.settings import Prompt, Settings, clicks_digest
+from clickvar_evaluation.settings import ExpectedJob, clicks_digest
 
 
-def export_algorithm(config: Config, out: Path) -> list[Path]:
+def export_algorithm(lineup: Lineup, out: Path) -> list[Path]:
     """The platform passes no arguments and no options, so they are set in the image."""
-    (spec,) = config.models
+    (spec,) = lineup.models
     if spec.model.endswith(".py"):
         raise ClickvarError(f"the platform takes images, and {spec.model} is none; build one")
     if spec.mapping != Mapping():
         raise ClickvarError("the platform knows no mapping; upload the image as it is")
     with _drafting(out) as draft:
-        model = resolve_alone(config.model_copy(update={"runtime": "docker"}))
+        model = resolve_alone(lineup, Resources(runtime="docker"))
         if engine.image_user(model.program.image, draft.name).asked_for_root:
             raise ClickvarError(f"{model.name} runs as root, which the platform refuses")
         changes: dict[str, Any] = {"command": list(model.program.arguments) or None}
@@ -47,20 +49,26 @@ def export_algorithm(config: Config, out: Path) -> list[Path]:
     return sorted(out.iterdir())
 
 
-def export_challenge(config: Config, out: Path) -> list[Path]:
-    if names := [one.name for one in checked_strategies(config) if one.is_interactive]:
+def export_challenge(protocol: Protocol, out: Path) -> list[Path]:
+    if names := [one.name for one in protocol.parsed_strategies() if one.rounds > 1]:
         raise ClickvarError(
             f"{names[0]} depends on the model's masks; the platform fixes all clicks"
         )
-    with _drafting(out) as draft, open_challenge(config, draft) as challenge:
+    with (
+        _drafting(out) as draft,
+        planned(protocol, draft) as plan,
+        TemporaryDirectory(dir=draft) as room,
+    ):
         evaluation = built_in_image("evaluation")
-        archive, truth = draft / "archive", challenge.scratch / "truth"
+        archive, truth = draft / "archive", Path(room)
         (archive / CLICKS.slug).mkdir(parents=True)
         prompts, items = [], {}
-        for case in challenge.plan.cases:
+        for case in plan.cases:
             scan = write_case(case, archive / SCAN.slug, truth)
-            for strategy, seed, clicks in challenge.openings(case):
-                prompt = Prompt(scan.removesuffix(".mha"), clicks_digest(clicks), strategy, seed)
+            for cell, seed, clicks in openings(plan, case):
+                prompt = ExpectedJob(
+                    scan.removesuffix(".mha"), clicks_digest(clicks), cell.strategy.name, seed
+                )
                 prompts.append(prompt)
                 items[f"{SCAN.slug}/{scan}", f"{CLICKS.slug}/{prompt.clicks}.json"] = clicks
         for (_, name), clicks in items.items():
@@ -68,7 +76,7 @@ def export_challenge(config: Config, out: Path) -> list[Path]:
         write_csv(
             pd.DataFrame(list(items), columns=[SCAN.slug, CLICKS.slug]), archive / "items.csv"
         )
-        Settings(config.tolerance_mm, config.hd95, tuple(prompts)).write(truth)
+        replace(protocol.scoring(), prompts=tuple(prompts)).write(truth)
         _pack(files_under(truth), draft / "ground-truth.tar.gz")
         once = {"command": ["--once"], "labels": {API_METHOD_LABEL: "exec"}}
         _save_changed(evaluation, once, draft / "evaluation.tar.gz")

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from clickvar.config import Config
+from clickvar.config.protocol import Protocol
 from clickvar.data.datasets import load_case, open_dataset
 from clickvar.submission.probes import TURNS, Probe, Turn
 from clickvar_contract import Clicks, Grid, Volume
@@ -47,9 +47,9 @@ class RealCase:
     lesion: Volume
 
     @classmethod
-    def first_of(cls, config: Config) -> Self:
-        assert config.data
-        case = open_dataset(config.data, config.split, config.label).cases[0]
+    def first_of(cls, protocol: Protocol) -> Self:
+        assert protocol.data
+        case = open_dataset(protocol.data, protocol.split, protocol.label).cases[0]
         scan, label = (volume.reoriented("LPS") for volume in load_case(case))
         label = label.tight()
         pieces, _ = ndimage.label(label.array, np.ones((3, 3, 3)))

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from clickvar.console import say
+from clickvar.common.console import say
 from clickvar.models.built_in import BUILT_IN
 from clickvar.runtimes import engine
 from clickvar.runtimes.images import built_in_image

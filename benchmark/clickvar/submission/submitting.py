@@ -1,81 +1,118 @@
 """Enters one model on a board."""
 
 import re
-from collections.abc import Collection
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 from filelock import FileLock
 
-from clickvar import store
-from clickvar.config import Config
-from clickvar.console import say
+from clickvar.common.console import say
+from clickvar.common.digests import digest
+from clickvar.config.loading import Config
 from clickvar.models.built_in import BUILT_IN
 from clickvar.models.resolve import ResolvedModel, resolve_alone
-from clickvar.running.cases import choose_cases
-from clickvar.running.orchestrator import checked_strategies, run_benchmark
-from clickvar.running.worker import BrokenModel
-from clickvar.runs import Run
+from clickvar.pipeline import run_benchmark
+from clickvar.planning.cases import choose_cases
+from clickvar.runtimes.sandbox import StartError
+from clickvar.storage import manifest, store
+from clickvar.storage.run import Run
 from clickvar.submission.board import ID_LENGTH, Board
-from clickvar.submission.challenge import open_challenge
+from clickvar.submission.challenge import planned
 from clickvar.submission.entries import write_entry
-from clickvar.submission.rules import Rules
-from clickvar.submission.validation import validate
+from clickvar.submission.frozen import BoardRecord
+from clickvar.submission.validation import validate_lone
+from clickvar.workers.lone import LoneModel, lone_model
+from clickvar.workers.worker import BrokenModel
 from clickvar_contract import ClickvarError
 
 
-def submit(config: Config, given: Collection[str], board: Board) -> str:
-    """Return the new leaderboard as text. `given` are the config's keys that the user set."""
-    is_new = not board.exists()
+def submit(config: Config, board: Board) -> str:
+    """Return the new leaderboard as text."""
+    asked, is_new = config, not board.exists()
     if not is_new:
-        board.rules().refuse_changes(config, given)
-        config = board.rules().applied_to(config, board.folder)
-    elif config.data:
-        choose_cases(config, board.folder)
-    checked_strategies(config)
-    model = resolve_alone(config)
+        board.record().refuse_changes(asked)
+        config = board.record().applied_to(config, board.folder)
+    elif config.protocol.data:
+        choose_cases(config.protocol, board.folder)
+    config.protocol.parsed_strategies()
+    model = resolve_alone(config.lineup, config.resources)
     if re.search(rf" \([0-9a-f]{{{ID_LENGTH}}}\)$", model.name):
         raise ClickvarError(f"the name {model.name!r} ends as if in an entry's id; pass --name")
-    id = model.identity[:ID_LENGTH]
-    config = _pinned(config, model).model_copy(update={"out": board.run_folder(id)})
-    if not (config.out / store.FILE_NAME).exists():  # else it passed, and this is a resumption
-        say(f"Validating {model.name}")
-        verdict = validate(config)
-        if verdict.problems:
-            raise BrokenModel(str(verdict))
-        say(str(verdict))
+    with lone_model(model, config.limits, config.resources.device) as lone:
+        try:
+            id = _entry_id(lone, board)
+        except StartError as error:
+            raise BrokenModel(f"no-health: {error}") from error
+        if not (board.run_folder(id) / store.FILE_NAME).exists():  # else this is a resumption
+            say(f"Validating {model.name}")
+            validation = validate_lone(lone, config.protocol)
+            if validation.problems:
+                raise BrokenModel(str(validation))
+            say(str(validation))
     if is_new:
-        _found(config, given, board)
-    rules = board.rules()
-    config = rules.applied_to(config, board.folder)
-    config.out.parent.mkdir(mode=0o700, exist_ok=True)
-    with FileLock(config.out.with_suffix(".lock")):
+        _found(asked, board)
+    config = board.record().applied_to(_pinned(config, model), board.folder)
+    return _enter(replace(config, out=board.run_folder(id)), model, board)
+
+
+def _enter(config: Config, model: ResolvedModel, board: Board) -> str:
+    """A finished run is never run again, so that a random model cannot try for a luckier score."""
+    id, folder = config.out.name, config.out
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
         with board.locked():
             known = board.entries().get(id)
         if known:
             say(f"This model is on the board already, as {', '.join(known.manifest.models)}")
-        else:
-            with board.emptied(f"runs/{id}.check") as room, open_challenge(config, room) as jobs:
-                rules.verify(jobs)
+        elif not ((folder / manifest.FILE_NAME).exists() and Run.open(folder).manifest.finished):
+            with board.emptied(f"runs/{id}.check") as room, planned(config.protocol, room) as plan:
+                board.verify(plan)
             run_benchmark(config)
         with board.locked() as room:
             if not known:
                 source = model.spec.model_copy(update={"name": None}).row_name
-                write_entry(Run.open(config.out), rules, source, board.entry_folder(id))
+                write_entry(
+                    Run.open(folder), board.record(), model.name, source, board.entry_folder(id)
+                )
                 say(f"{model.name} is entry {id}")
             return board.publish(room)
 
 
+def _entry_id(lone: LoneModel, board: Board) -> str:
+    """A `.py` model keeps its id for as long as all that its run loaded stays the same."""
+    model = lone.model
+    if not model.file:
+        return model.identity[:ID_LENGTH]
+    outdated = 0
+    for path in sorted(board.folder.glob(f"runs/*/{store.FILE_NAME}")):
+        if _is_of_format_1(path.parent):
+            continue
+        with closing(store.Store(path)) as stored:
+            for series in stored.series(model.identity)[:1]:
+                if series.footprint.still_holds(lone.footprint, model.file.parent):
+                    return path.parent.name
+                outdated += 1
+    return digest(model.identity, lone.footprint.digest(), outdated)[:ID_LENGTH]
+
+
+def _is_of_format_1(run: Path) -> bool:
+    """It has no footprints, and is slow to open."""
+    return (run / manifest.FILE_NAME).exists() and Run.open(run).manifest.format_version == 1
+
+
 def _pinned(config: Config, model: ResolvedModel) -> Config:
     """By the image's id, so that what is run is what was validated even if its tag moves."""
-    spec = config.models[0]
+    (spec,) = config.lineup.models
     is_image = model.program.runtime == "docker" and spec.model not in BUILT_IN
     update = {"name": model.name, "model": model.program.image if is_image else spec.model}
-    return config.model_copy(update={"models": [spec.model_copy(update=update)]})
+    return config.with_model(spec.model_copy(update=update))
 
 
-def _found(config: Config, given: Collection[str], board: Board) -> None:
+def _found(config: Config, board: Board) -> None:
     with board.locked() as room:
         if board.exists():  # another first submission was quicker
-            board.rules().refuse_changes(config, given)
+            board.record().refuse_changes(config)
         else:
             say(f"Starting a new board in {board.folder}")
-            Rules.freeze(config, board.folder, room)
+            BoardRecord.freeze(config, board.folder, room)

@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from clickvar.config import Config
-from clickvar.models.resolve import ResolvedModel
-from clickvar.running.audit import audit
-from clickvar.running.segment import lone_worker
-from clickvar.running.staging import StagedScan, stage_scan
-from clickvar.running.worker import Terms, Worker
+from clickvar.config.loading import Config
+from clickvar.config.protocol import Protocol
+from clickvar.models.resolve import resolve_alone
+from clickvar.running.checks.audit import audit
 from clickvar.runtimes import engine
 from clickvar.runtimes.sandbox import StartError
-from clickvar.store import Prediction
+from clickvar.runtimes.staging import StagedScan
+from clickvar.storage.rows import Prediction
 from clickvar.submission import probes
 from clickvar.submission.probes import CLICKED, Offset, Probe
 from clickvar.submission.real_case import ORDERS, RealCase, RealTrial
-from clickvar_contract import Clicks, Volume
+from clickvar.workers.lone import LoneModel, lone_model
+from clickvar_contract import Clicks, Prompt, Volume
 from clickvar_contract.masks import Failure
 from clickvar_contract.packed import unpack
 
@@ -45,29 +45,34 @@ class Validation:
 
 
 def validate(config: Config, always_on_data: bool = False) -> Validation:
-    """A case of `config.data` is shown if the probes confirm nothing, or `always_on_data`."""
-    case = RealCase.first_of(config) if config.data and always_on_data else None
-    with lone_worker(config) as (worker, model, terms):
-        trial = _Trial(worker, model, terms)
-        try:
-            for problem in trial.problems():
-                trial.validation.problems.append(problem)
-            found = trial.validation
-            if config.data and not found.problems and (case or found.unchecked):
-                trial.show(case or RealCase.first_of(config))
-        except StartError as error:
-            trial.validation.problems.append(Failure("no-health", str(error)))
-        except Failure as failure:  # a model that fails a job would fail the next ones as slowly
-            trial.validation.problems.append(failure)
-        return trial.validation
+    """A case of the data is shown if the probes confirm nothing, or `always_on_data`."""
+    protocol, resources = config.protocol, config.resources
+    case = RealCase.first_of(protocol) if protocol.data and always_on_data else None
+    with lone_model(
+        resolve_alone(config.lineup, resources), config.limits, resources.device
+    ) as lone:
+        return validate_lone(lone, protocol, case)
+
+
+def validate_lone(lone: LoneModel, protocol: Protocol, case: RealCase | None = None) -> Validation:
+    trial = _Trial(lone)
+    found = trial.validation
+    try:
+        for problem in trial.problems():
+            found.problems.append(problem)
+        if protocol.data and not found.problems and (case or found.unchecked):
+            trial.show(case or RealCase.first_of(protocol))
+    except StartError as error:
+        found.problems.append(Failure("no-health", str(error)))
+    except Failure as failure:  # a model that fails a job would fail the next ones as slowly
+        found.problems.append(failure)
+    return found
 
 
 class _Trial:
-    def __init__(self, worker: Worker, model: ResolvedModel, terms: Terms) -> None:
-        self.validation = Validation(model.name)
-        self._worker = worker
-        self._model = model
-        self._terms = terms
+    def __init__(self, lone: LoneModel) -> None:
+        self.validation = Validation(lone.model.name)
+        self._lone, self._model = lone, lone.model
         self._plain = probes.plain()
         self._staged: tuple[Probe, StagedScan] | None = None
         self._answers: dict[tuple[str, Offset], Prediction] = {}
@@ -75,7 +80,10 @@ class _Trial:
     def problems(self) -> Iterator[Failure]:
         program = self._model.program
         in_docker = program.runtime == "docker"
-        if in_docker and engine.image_user(program.image, self._terms.run_id).asked_for_root:
+        if (
+            in_docker
+            and engine.image_user(program.image, self._lone.workspace.run_id).asked_for_root
+        ):
             yield Failure("root-user", "the image runs as root; add a user, and a USER line")
         if not self._model.cold and self._keeps_state():
             # Its masks then say nothing about its geometry.
@@ -170,8 +178,7 @@ class _Trial:
         grid = probe.scan.grid
         clicks = Clicks.at(grid.to_points_mm(np.subtract(grid.shape, 1)))
         self._predict(probe, clicks, given="a click on the last voxel")
-        declared = self._model.takes_background
-        if self._worker.takes_background(self._model) if declared is None else declared:
+        if self._lone.capabilities.takes_background:
             clicks += Clicks.at(grid.to_points_mm([0, 0, 0]), foreground=False)
             self._predict(probe, clicks, given="a background click on the first voxel")
 
@@ -191,7 +198,7 @@ class _Trial:
     def _predict(
         self, probe: Probe, clicks: Clicks, cold: bool = False, given: str = "one click"
     ) -> Prediction:
-        (answer,) = self._worker.predict(self._model, self._stage(probe), [clicks], cold)
+        answer = self._lone.predict(self._stage(probe), Prompt.of_clicks(clicks), cold)
         if not answer.mask:
             log = "".join(f"\n  {line}" for line in answer.log.splitlines()[-_LOG_LINES:])
             cause = f"on the {probe.name} scan, with {given}: {answer.cause}"
@@ -204,5 +211,5 @@ class _Trial:
             self._staged[1].path.unlink(missing_ok=True)
             self._staged = None
         if not self._staged:
-            self._staged = probe, stage_scan(probe.scan, self._terms.scratch / "scans")
+            self._staged = probe, self._lone.stage(probe.scan)
         return self._staged[1]

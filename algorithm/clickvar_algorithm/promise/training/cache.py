@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.resampling import overlap, within
-from clickvar_algorithm.promise.training.files import replacing
 from clickvar_contract import ClickvarError
+from clickvar_contract.files import replacing
 from clickvar_contract.grid import Box
 
 FORMAT_VERSION = 1

@@ -21,7 +21,6 @@ from torch import distributed, nn
 from clickvar_algorithm.promise.hardware import computing_in
 from clickvar_algorithm.promise.training.cache import Cache
 from clickvar_algorithm.promise.training.click_windows import ClickWindows
-from clickvar_algorithm.promise.training.files import replacing
 from clickvar_algorithm.promise.training.history import Epoch, write_history
 from clickvar_algorithm.promise.training.loss import segmentation_loss
 from clickvar_algorithm.promise.training.patches import Batch, Patches
@@ -30,6 +29,7 @@ from clickvar_algorithm.promise.training.start import from_sam, from_scratch
 from clickvar_algorithm.promise.training.validation import validation_dice
 from clickvar_algorithm.promise.weights import Weights, read_pickled
 from clickvar_contract import ClickvarError
+from clickvar_contract.files import replacing
 
 STATE_VERSION = 1
 # Many of the patch embedding's weights add up to one tap of the stem, and Adam moves them alike.

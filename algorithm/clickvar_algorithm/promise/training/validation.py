@@ -7,7 +7,7 @@ from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.network import Network
 from clickvar_algorithm.promise.resampling import window_box
 from clickvar_algorithm.promise.training.cache import CachedCase
-from clickvar_contract.lattice import window_centre
+from clickvar_algorithm.promise.windows import window_centre
 
 
 @torch.no_grad()

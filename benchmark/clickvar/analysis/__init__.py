@@ -1,0 +1,1 @@
+"""From stored results to figures, tests and ranks. Cases are the independent units."""

@@ -1,0 +1,160 @@
+"""Comparisons paired by case: between ways of clicking, and between models."""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clickvar.analysis.cases import OVERALL, per_case
+from clickvar.analysis.intervals import difference_interval
+from clickvar.analysis.ranks import shared_cases
+from clickvar.analysis.significance import ALPHA, DECIMALS, holm, wilcoxon
+
+BASELINE = "whole-1"
+FEWEST_CASES = 6  # with five, the signed-rank test cannot reach p < 0.05
+TOO_FEW = "too few cases to tell"
+METRICS = ("dice", "nsd")
+
+MORE_CLICKS = "whole-5 − whole-1"
+CENTER = "center-1 − whole-1"
+REGION_GAP = "|center-1 − boundary-1| − |center-20 − boundary-20|"
+PAST_FIVE = "whole-20 − whole-5"
+FINDINGS = {
+    MORE_CLICKS: "Five clicks beat one",
+    CENTER: "One click does better in the center",
+    REGION_GAP: "The region matters less with more clicks",
+    PAST_FIVE: "Returns diminish past five clicks",
+}
+_PAIRED = ["cases", "difference", "low", "high", "p", "p_holm"]
+
+
+def paired(differences: "pd.Series[float]") -> dict[str, Any]:
+    """The mean difference with its interval and p-value, over the cases that have both sides."""
+    values = differences.dropna().to_numpy()
+    low, high = difference_interval(values)
+    mean = values.mean() if len(values) else np.nan
+    return dict(zip(_PAIRED, (len(values), mean, low, high, wilcoxon(values), np.nan), strict=True))
+
+
+def strategy_comparisons(results: pd.DataFrame) -> pd.DataFrame:
+    """For each model and metric, the paper's findings, then other strategies against `whole-1`.
+
+    `family` is "planned" (Holm's correction within the model and metric), "interval" (no test)
+    or "exploratory" (no correction). A contrast whose strategies were not run is left out.
+    """
+    rows = []
+    for model, cases in per_case(results).groupby("model", sort=False):
+        for metric in METRICS:
+            scores = cases.pivot(index="case", columns="strategy", values=metric)
+            scores = scores[cases["strategy"].unique()]
+            found = [*_planned(scores), *_past_five(scores), *_exploratory(scores)]
+            rows += [{"model": model, "metric": metric, **row} for row in found]
+    columns = ["model", "metric", "family", "contrast", *_PAIRED, "finding", "verdict"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def model_comparisons(results: pd.DataFrame) -> pd.DataFrame:
+    """`model` less `other` for each pair, on the jobs that all models share.
+
+    The pairs of "overall" are one family for each metric; single strategies are exploratory.
+    """
+    rows = []
+    cases = shared_cases(results)
+    for strategy, part in cases.groupby("strategy", sort=False):
+        for metric in METRICS:
+            scores = part.pivot(index="case", columns="model", values=metric)
+            best_first = part.groupby("model")["dice"].mean().sort_values(ascending=False).index
+            family = [
+                {"model": model, "other": other, **paired(scores[model] - scores[other])}
+                for model, other in combinations(best_first, 2)
+            ]
+            if strategy == OVERALL:
+                _correct(family)
+            kind = "planned" if strategy == OVERALL else "exploratory"
+            rows += [{"strategy": strategy, "metric": metric, "family": kind} | r for r in family]
+    return pd.DataFrame(rows, columns=["strategy", "metric", "family", "model", "other", *_PAIRED])
+
+
+def _correct(family: list[dict[str, Any]]) -> None:
+    for row, adjusted in zip(family, holm([row["p"] for row in family]), strict=True):
+        row["p_holm"] = adjusted
+
+
+def _less(scores: pd.DataFrame, first: str, second: str) -> "pd.Series[float]":
+    """Empty unless both strategies were run."""
+    both = scores.reindex(columns=[first, second])
+    return (both[first] - both[second]).dropna()
+
+
+def _planned(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    early, late = _less(scores, "center-1", "boundary-1"), _less(scores, "center-20", "boundary-20")
+    tested = {
+        MORE_CLICKS: _gain(_less(scores, "whole-5", BASELINE)),
+        CENTER: _gain(_less(scores, "center-1", BASELINE)),
+        REGION_GAP: _shrinkage(early, late),
+    }
+    family = {name: row for name, row in tested.items() if row["cases"]}
+    _correct(list(family.values()))
+    for name, row in family.items():
+        clear, lead = row["p_holm"] < ALPHA and row["agrees"], row["difference"]
+        yield row | _finding(name, "planned", row, clear and lead > 0, clear and lead < 0)
+
+
+def _gain(differences: "pd.Series[float]") -> dict[str, Any]:
+    """The test speaks for most cases and the mean for all, so a verdict needs them to agree."""
+    row, values = paired(differences), differences.round(DECIMALS)
+    return row | {"agrees": row["difference"] * values[values != 0].median() > 0}
+
+
+def _shrinkage(early: "pd.Series[float]", late: "pd.Series[float]") -> dict[str, Any]:
+    """The size of the mean of `early` less that of `late`, whatever their signs.
+
+    |a| > |b| exactly when a − b and a + b have the same sign. So both are tested and the larger
+    p-value counts, which is an intersection-union test. Each case's own absolute gap would not
+    do, since that also shrinks when there is merely less noise.
+    """
+    less, plus = _gain((early - late).dropna()), _gain((early + late).dropna())
+
+    def shrinkage(difference: float, total: float) -> float:
+        return (abs(total + difference) - abs(total - difference)) / 2
+
+    corners = product((less["low"], less["high"]), (plus["low"], plus["high"]))
+    ends = [shrinkage(*corner) for corner in corners]
+    return less | {
+        "difference": shrinkage(less["difference"], plus["difference"]),
+        "low": min(ends),
+        "high": max(ends),
+        "p": max(less["p"], plus["p"]),
+        "agrees": less["agrees"] and plus["agrees"],
+    }
+
+
+def _past_five(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    later = _less(scores, "whole-20", "whole-5")
+    if len(later):
+        row = paired(later) | {"p": np.nan}
+        earlier = _less(scores, "whole-5", BASELINE).reindex(later.index).mean()
+        holds = earlier > 0 and row["high"] < earlier
+        reversed_ = row["low"] > 0 and row["low"] > earlier
+        yield row | _finding(PAST_FIVE, "interval", row, holds, reversed_)
+
+
+def _finding(
+    contrast: str, family: str, row: dict[str, Any], holds: bool, reversed_: bool
+) -> dict[str, str]:
+    verdict = "holds" if holds else "reversed" if reversed_ else "not shown"
+    return {
+        "family": family,
+        "contrast": contrast,
+        "finding": FINDINGS[contrast],
+        "verdict": verdict if row["cases"] >= FEWEST_CASES else TOO_FEW,
+    }
+
+
+def _exploratory(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    if BASELINE in scores:
+        for strategy in scores.columns.difference([BASELINE, "whole-5", "center-1"], sort=False):
+            contrast = {"family": "exploratory", "contrast": f"{strategy} − {BASELINE}"}
+            yield contrast | paired(scores[strategy] - scores[BASELINE])

@@ -1,0 +1,133 @@
+"""Which runs may be shown together, and under which names their models and cases appear."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import PurePath
+
+from clickvar.storage.manifest import Manifest, ModelRecord
+from clickvar.storage.run import Run
+from clickvar_contract.errors import ClickvarError
+
+Content = tuple[str, str]
+"""The digests of a case's scan and label."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model: the name that it has in its runs, and those runs, with the most seeds first."""
+
+    name_in_runs: str
+    runs: list[Run]
+
+    @property
+    def record(self) -> ModelRecord:
+        return self.runs[0].manifest.models[self.name_in_runs]
+
+    @property
+    def is_stateful(self) -> bool:
+        return self.record.audit.verdict == "stateful"
+
+    @property
+    def case_ids(self) -> set[str]:
+        return {id for run in self.runs for id in run.manifest.data.cases}
+
+    @property
+    def contents(self) -> set[Content]:
+        return {content for run in self.runs for content in _contents(run.manifest).values()}
+
+
+def merge(runs: Sequence[Run]) -> dict[str, Entry]:
+    """The models of `runs` by name. Different models of one name are told apart by their folder."""
+    for first, second in combinations(runs, 2):
+        if reason := first.manifest.conditions.difference(second.manifest.conditions, "the second"):
+            raise ClickvarError(f"cannot merge {first.folder} and {second.folder}: {reason}")
+    _refuse_unrelated(runs)
+    found: dict[tuple[str, str, bool], Entry] = {}
+    for run in runs:
+        for name, model in run.manifest.models.items():
+            # Scores that a model owes to its state must not mix with those of a cold run.
+            key = name, model.identity, model.audit.verdict == "stateful"
+            found.setdefault(key, Entry(name, [])).runs.append(run)
+    names = [entry.name_in_runs for entry in found.values()]
+    entries: dict[str, Entry] = {}
+    for entry in found.values():
+        name, folder = entry.name_in_runs, entry.runs[0].folder.resolve()
+        choices = [name] if names.count(name) == 1 else []
+        choices += [f"{name} ({place})" for place in (folder.name, folder, len(entries) + 1)]
+        entries[next(choice for choice in choices if choice not in entries)] = entry
+        entry.runs.sort(key=lambda run: -run.manifest.prompts.seeds)
+    _refuse_models_apart(entries)
+    return entries
+
+
+def case_names(entries: Sequence[Entry]) -> dict[str, str]:
+    """For each case id, the id under which it counts. Ids of equal content get the same one.
+
+    That is the id that most models were run on, since a case's clicks depend on its id.
+    """
+    contents: dict[str, Content] = {}
+    for run in (run for entry in entries for run in entry.runs):
+        contents |= _contents(run.manifest)
+    models = Counter(id for entry in entries for id in entry.case_ids)
+    first: dict[Content, str] = {}
+    ids = sorted(contents, key=lambda id: (-models[id], id))
+    return {id: first.setdefault(contents[id], id) for id in ids}
+
+
+def _contents(manifest: Manifest) -> dict[str, Content]:
+    return {id: (case.scan, case.label) for id, case in manifest.data.cases.items()}
+
+
+def _refuse_unrelated(runs: Sequence[Run]) -> None:
+    """Each run must be linked to the others, if need be through a third."""
+    linked, others = list(runs[:1]), list(runs[1:])
+    for run in linked:  # which grows meanwhile
+        near = [other for other in others if not _why_unrelated(run.manifest, other.manifest)]
+        linked += near
+        others = [other for other in others if other not in near]
+    if others:
+        reason = _why_unrelated(runs[0].manifest, others[0].manifest)
+        raise ClickvarError(
+            f"cannot merge {runs[0].folder} and {others[0].folder}: their data differ: {reason}"
+        )
+
+
+def _why_unrelated(first: Manifest, second: Manifest) -> str | None:
+    """None if the runs share a case, or are of one structure in parts of one data set."""
+    if set(_contents(first).values()) & set(_contents(second).values()):
+        return None
+    a, b = first.data, second.data
+    apart = f"{a.name} and {b.name} share no case"
+    if a.synthetic != b.synthetic or not _origins(first) & _origins(second):
+        return f"{apart}, and are not known to be parts of one data set"
+    if a.label_choice != b.label_choice:
+        choices = (choice or "not chosen" for choice in (a.label_choice, b.label_choice))
+        return "{}, and their labels are {} and {}".format(apart, *choices)
+    return None
+
+
+def _origins(manifest: Manifest) -> set[str | PurePath]:
+    """What tells a run's data set: the folders of its scans, and its name."""
+    scans = {PurePath(case.image_path) for case in manifest.data.cases.values()}
+    folders = {scan.parent for scan in scans if scan.is_absolute()}
+    if len(folders) == len(scans) > 1:  # each case has a folder of its own
+        folders = {folder.parent for folder in folders}
+    # A case list is named after its file, and any list may be called cases.csv.
+    is_list = str(manifest.config.get("data")).lower().endswith(".csv")
+    return {*folders} if is_list else {*folders, manifest.data.name}
+
+
+def _refuse_models_apart(entries: dict[str, Entry]) -> None:
+    contents = {name: entry.contents for name, entry in entries.items()}
+    if len(contents) < 2 or set.intersection(*contents.values()):
+        return
+    apart = (
+        pair for pair in combinations(contents, 2) if not contents[pair[0]] & contents[pair[1]]
+    )
+    names = next(apart, tuple(contents))
+    raise ClickvarError(
+        f"cannot rank {' and '.join(names)}: no case was run by each of them. Runs on parts of a "
+        "data set make one row only where the model has the same name, code, weights and options"
+    )

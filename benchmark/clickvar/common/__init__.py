@@ -1,0 +1,1 @@
+"""Plumbing that every layer uses. It knows nothing of scans or models."""

@@ -1,0 +1,10 @@
+"""Counts in words."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def counted(counts: ArrayLike, noun: str) -> str:
+    """Such as "1 case", "8 cases" or, of several counts, "4 to 8 cases"."""
+    fewest, most = np.min(counts), np.max(counts)
+    return f"{fewest:,} to " * int(fewest < most) + f"{most:,} {noun}" + "s" * int(most != 1)

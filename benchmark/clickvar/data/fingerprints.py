@@ -1,0 +1,50 @@
+"""Digests that stay the same when a scan is saved again in another type, axis order or format."""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from clickvar.common.digests import LENGTH, digest
+from clickvar_contract import Volume
+
+_STORAGE_TYPES = ("u1", "i2", "u2", "i4", "f4", "f8")
+
+
+def fingerprint(volume: Volume) -> str:
+    """Of the values alone, since formats round a header's geometry differently."""
+    voxels = volume.reoriented("LPS").array
+    content = hashlib.sha256(str(voxels.shape).encode())
+    for plane in voxels:
+        narrow = plane if np.can_cast(plane.dtype, np.int16) else _exactly(plane, "i2")
+        kind = "<f4" if narrow is None else "<i2"
+        content.update(np.ascontiguousarray(plane, kind).data)
+    return content.hexdigest()[:LENGTH]
+
+
+def case_fingerprint(scan_fingerprint: str, label: Volume) -> str:
+    """`label` is on the scan's whole grid."""
+    upright = label.reoriented("LPS")
+    tight = upright.tight()
+    corner = [side.start for side in tight.box_in(upright.grid)]
+    return digest(scan_fingerprint, corner, fingerprint(tight))
+
+
+def stored_digests(scan: Volume) -> list[str]:
+    """The digest that weights record of the scan, for each type that could have stored it."""
+    upright = scan.reoriented("LPS")
+    kinds = {np.dtype(name) for name in _STORAGE_TYPES} | {upright.array.dtype}
+    return sorted(upright.digest(kind) for kind in _holding(upright, kinds))
+
+
+def _holding(scan: Volume, kinds: set[np.dtype[np.generic]]) -> Iterator[np.dtype[np.generic]]:
+    for kind in kinds:
+        is_wider = np.can_cast(scan.array.dtype, kind)
+        if is_wider or all(_exactly(plane, kind.str) is not None for plane in scan.array):
+            yield kind
+
+
+def _exactly(plane: np.ndarray, kind: str) -> np.ndarray | None:
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = plane.astype(kind)
+    return cast if np.array_equal(cast, plane) else None

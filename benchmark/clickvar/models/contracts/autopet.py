@@ -1,0 +1,20 @@
+"""The first task of autoPET IV."""
+
+from clickvar.config.mapping import Mapping
+from clickvar.models.contracts.grand_challenge import GrandChallenge
+
+_KEYS = {
+    "clicks": "lesion-clicks.json",
+    "clicks_slug": "lesion-clicks",
+    "mask": "images/tumor-lesion-segmentation",
+    "foreground": "tumor",
+    "coordinates": "voxel",
+}
+
+
+class AutoPet(GrandChallenge):
+    claims = {"takes_background": True}
+
+    def __init__(self, mapping: Mapping) -> None:
+        changes = mapping.model_dump(exclude_defaults=True, exclude={"preset"})
+        super().__init__(Mapping.model_validate(_KEYS | changes))

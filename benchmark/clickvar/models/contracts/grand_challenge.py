@@ -1,0 +1,45 @@
+"""The contract of grand-challenge.org, with the names and coordinates that a mapping gives."""
+
+import base64
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from clickvar.models.contracts.contract import Contract
+from clickvar.runtimes.staging import StagedScan, make_folder, put_link, put_text
+from clickvar_contract import Clicks, Grid, Prompt
+from clickvar_contract.platform import CLICKS, SCAN
+
+
+class GrandChallenge(Contract):
+    def put_scan(self, folder: Path, scan: StagedScan) -> None:
+        mapping = self.mapping
+        image = replace(SCAN, slug=mapping.scan_slug, relative_path=mapping.scan)
+        clicks = replace(CLICKS, slug=mapping.clicks_slug, relative_path=mapping.clicks)
+        put_link(folder / mapping.scan / scan.path.name, scan.path)
+        put_text(folder / "inputs.json", json.dumps([image.entry(scan.id), clicks.entry()]))
+        make_folder((folder / mapping.clicks).parent)
+
+    def put_prompt(self, folder: Path, scan: StagedScan, prompt: Prompt) -> None:
+        put_text(folder / self.mapping.clicks, json.dumps(self.points(prompt, scan.grid)))
+
+    def request(self, grid: Grid) -> dict[str, Any]:
+        return {"mask": self.mapping.mask, "grid": asdict(grid)}
+
+    def mask(self, reply: dict[str, Any], grid: Grid) -> bytes:
+        return base64.b64decode(reply["mask"])
+
+    def points(self, clicks: Clicks, grid: Grid) -> dict[str, Any]:
+        mapping, written = self.mapping, clicks.to_json()
+        places: Any = clicks.points_mm
+        if mapping.coordinates == "voxel":
+            places = grid.to_voxels(places)[:, ::-1]
+        elif mapping.coordinates == "ras":
+            places = places * (-1, -1, 1)
+        for point, place in zip(written["points"], places.tolist(), strict=True):
+            is_foreground = point["name"] == "foreground"
+            point.update(
+                name=mapping.foreground if is_foreground else mapping.background, point=place
+            )
+        return written

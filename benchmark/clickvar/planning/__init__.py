@@ -1,0 +1,1 @@
+"""From a protocol to checked cases and the jobs to do."""

@@ -1,0 +1,84 @@
+"""The jobs that a protocol asks of every model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from clickvar.common.digests import digest
+from clickvar.config.protocol import Protocol
+from clickvar.data.datasets import Dataset
+from clickvar.data.targets import Target
+from clickvar.planning.cases import CaseReader, CheckedCase, choose_cases
+from clickvar.prompts.recordings import read_recordings
+from clickvar.prompts.strategies import Strategy
+from clickvar.prompts.streams import STREAM_VERSION
+from clickvar.prompts.user import Scene
+from clickvar.storage.comparability import Conditions
+from clickvar.storage.rows import prompt_key
+from clickvar_contract import Prompt
+
+
+@dataclass(frozen=True)
+class Cell:
+    """All seeds of one target and strategy. `key` covers all that decides their prompts."""
+
+    case: CheckedCase
+    target: Target
+    strategy: Strategy
+    seeds: int
+    key: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    protocol: Protocol
+    dataset: Dataset
+    cases: list[CheckedCase]
+    strategies: list[Strategy]
+    recordings: dict[str, list[Prompt]]
+
+    @classmethod
+    def make(cls, protocol: Protocol, run_folder: Path, reader: CaseReader) -> Self:
+        """Phantoms are written into `run_folder`."""
+        strategies = protocol.parsed_strategies()
+        dataset, problems = choose_cases(protocol, run_folder)
+        cases, clicks = reader.check(dataset.cases, problems), protocol.clicks
+        recordings = {one.id: read_recordings(clicks, one.id, one.grid) for one in cases if clicks}
+        return cls(protocol, dataset, cases, strategies, recordings)
+
+    def scene(self, case: CheckedCase, target: Target) -> Scene:
+        recordings = self.recordings.get(case.id, [])
+        return Scene(case.id, target.mask, case.grid, self.protocol.kernel, recordings)
+
+    def cells(self, case: CheckedCase, target: Target) -> Iterator[Cell]:
+        shared = digest(case.id, target.digest, self.protocol.kernel, STREAM_VERSION)
+        for strategy in self.strategies:
+            seeds, recipe = self.protocol.seeds, strategy.name
+            if strategy.is_recorded:
+                seeds = min(seeds, len(self.recordings[case.id]))
+                recipe = self._recordings_digest(case)
+            yield Cell(case, target, strategy, seeds, f"{shared}/{recipe}/{seeds}")
+
+    def all_cells(self) -> Iterator[Cell]:
+        for case in self.cases:
+            for target in case.targets:
+                yield from self.cells(case, target)
+
+    @property
+    def conditions(self) -> Conditions:
+        recorded = [strategy.name for strategy in self.strategies if strategy.is_recorded]
+        return Conditions(
+            {case.id: case.scan for case in self.cases},
+            {case.id: case.targets[0].digest for case in self.cases},
+            STREAM_VERSION,
+            self.protocol.kernel,
+            self.protocol.tolerance_mm,
+            {
+                name: {one.id: self._recordings_digest(one) for one in self.cases}
+                for name in recorded
+            },
+        )
+
+    def _recordings_digest(self, case: CheckedCase) -> str:
+        return digest(list(map(prompt_key, self.recordings[case.id])))

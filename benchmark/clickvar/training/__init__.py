@@ -1,0 +1,1 @@
+"""From data sets to what ProMISe trains on."""

@@ -1,0 +1,71 @@
+"""One model on one worker, outside any run."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from clickvar.common.console import say
+from clickvar.config.protocol import JobLimits
+from clickvar.models.footprint import Footprint
+from clickvar.models.resolve import ResolvedModel
+from clickvar.runtimes import engine
+from clickvar.runtimes.hardware import divide_host
+from clickvar.runtimes.scratch import Workspace, spare_workspace
+from clickvar.runtimes.staging import StagedScan, stage_scan
+from clickvar.storage.rows import Prediction
+from clickvar.workers.worker import BrokenModel, Worker
+from clickvar_contract import Prompt, Volume
+from clickvar_contract.capabilities import Capabilities
+from clickvar_contract.packed import unpack
+
+
+@dataclass
+class LoneModel:
+    model: ResolvedModel
+    workspace: Workspace
+    worker: Worker
+
+    @cached_property
+    def _claimed(self) -> Capabilities:
+        return self.worker.introduce(self.model)[0]
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return self.model.capabilities(self._claimed)
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        """What a `.py` model loads as it starts."""
+        return self.worker.introduce(self.model, anew=True)[1]
+
+    def stage(self, scan: Volume) -> StagedScan:
+        return stage_scan(scan, self.workspace.scans)
+
+    def predict(self, scan: StagedScan, prompt: Prompt, cold: bool = False) -> Prediction:
+        return self.worker.predict(self.model, scan, [prompt], cold).predictions[0]
+
+    def segment(self, scan: Volume, prompt: Prompt) -> Volume:
+        """The mask on the whole of the scan's grid."""
+        name = self.model.name
+        with ThreadPoolExecutor(1) as stager:
+            staged = stager.submit(self.stage, scan)  # while the model starts
+            if not self.capabilities.takes_background and len(prompt.background_mm):
+                say(f"{name} takes no background clicks, so it gets only the foreground ones")
+                prompt = prompt.without_background()
+            prediction = self.predict(staged.result(), prompt)
+        if not prediction.mask:
+            raise BrokenModel(f"{name} failed: {prediction.status}: {prediction.cause}")
+        return unpack(prediction.mask, scan.grid).placed_on(scan.grid)
+
+
+@contextmanager
+def lone_model(model: ResolvedModel, limits: JobLimits, device: str) -> Iterator[LoneModel]:
+    (hardware,) = divide_host(1, device)
+    with spare_workspace() as workspace:
+        if model.program.runtime == "docker":
+            engine.remove_leftovers(workspace.run_id)
+        model.stage_weights(workspace)
+        with closing(Worker(workspace, limits, hardware)) as worker:
+            yield LoneModel(model, workspace, worker)

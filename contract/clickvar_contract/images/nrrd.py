@@ -1,0 +1,81 @@
+"""NRRD, with the segments and layers of 3D Slicer's `.seg.nrrd`."""
+
+from collections.abc import Iterator
+from itertools import count, takewhile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+from clickvar_contract.images import itk
+from clickvar_contract.images.stored import (
+    Segment,
+    Stored,
+    gunzipped,
+    read_slabs,
+    spatial_size,
+    square_grid,
+)
+from clickvar_contract.volume import Volume
+
+
+def open_image(path: Path) -> Stored:
+    reader = itk.read_header(path, "NrrdImageIO")
+    size, layers = reader.GetSize(), reader.GetNumberOfComponents()
+    segments = list(_segments(reader, layers))
+    if segments:
+        spatial_size([size[0] * layers, *size[1:]])
+    else:
+        spatial_size([*size, layers] if layers > 1 else size)
+    direction = np.reshape(reader.GetDirection(), (len(size), len(size)))[:3, :3]
+    grid = square_grid(size, reader.GetSpacing()[:3], reader.GetOrigin()[:3], direction)
+
+    def slabs() -> Iterator[NDArray[Any]]:
+        extra = (layers,) if layers > 1 else ()
+        with path.open("rb") as file:
+            fields = _read_fields(file)
+            if not _is_plain_gzip(fields, layers):
+                yield itk.read_voxels(reader).reshape(grid.shape + extra)
+                return
+            # ITK would return a damaged stream's voxels without verifying its checksum.
+            dtype = sitk.GetArrayFromImage(sitk.Image([1, 1, 1], reader.GetPixelID())).dtype
+            dtype = dtype.newbyteorder(">" if fields.get("endian") == "big" else "<")
+            with gunzipped(file) as voxels:
+                yield from read_slabs(voxels, grid, np.dtype((dtype, extra)))
+
+    return Stored(grid, slabs(), layers, segments)
+
+
+def write(path: Path, volume: Volume) -> None:
+    with itk.plain_errors():
+        sitk.WriteImage(itk.to_image(volume), itk.file_name(path), True, 1, imageIO="NrrdImageIO")
+
+
+def _read_fields(file: IO[bytes]) -> dict[str, str]:
+    lines = takewhile(bytes.strip, file)
+    pairs = (line.decode("latin-1").lower().partition(": ") for line in lines)
+    return {key.replace(" ", ""): value.strip() for key, _, value in pairs}
+
+
+def _is_plain_gzip(fields: dict[str, str], layers: int) -> bool:
+    """Whether one gzip stream follows the header, with any layers as the fastest axis."""
+    return (
+        fields["encoding"] in ("gzip", "gz")
+        and not fields.keys() & {"datafile", "byteskip", "lineskip"}
+        and (layers == 1 or fields.get("spacedirections", "").startswith("none"))
+    )
+
+
+def _segments(reader: sitk.ImageFileReader, layers: int) -> Iterator[Segment]:
+    fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    for number in count():
+        if f"Segment{number}_Name" not in fields:
+            return
+        # Before Slicer 4.11, each segment had a layer of its own and the value 1.
+        yield Segment(
+            int(fields.get(f"Segment{number}_LabelValue", 1)),
+            int(fields.get(f"Segment{number}_Layer", min(number, layers - 1))),
+            fields[f"Segment{number}_Name"],
+        )

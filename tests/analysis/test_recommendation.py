@@ -1,0 +1,45 @@
+import pytest
+
+from clickvar.analysis.recommendation import recommendations
+
+DICE = {"whole-1": 0.7, "center-1": 0.75, "whole-5": 0.79, "center-5": 0.795, "whole-20": 0.8}
+
+
+@pytest.fixture
+def advice(jobs):
+    def advise(dice, cases=8, within=0.01):
+        scores = {("m", name): [value] * cases for name, value in dice.items()}
+        return recommendations(jobs(scores), within).iloc[0]
+
+    return advise
+
+
+@pytest.mark.parametrize(
+    ("within", "expected"),
+    [(0, "whole-20"), (0.01, "center-5"), (0.049, "center-5"), (0.05, "center-1")],
+)
+def test_the_fewest_clicks_near_the_best(advice, within, expected):
+    row = advice(DICE, within=within)
+    assert (row["recommendation"], row["best_strategy"]) == (expected, "whole-20")
+    assert row["behind_best"] == pytest.approx(0.8 - DICE[expected])
+
+
+def test_it_says_why_there_is_none(advice):
+    assert advice(DICE, cases=5)["recommendation"] == "too few cases to tell"
+    assert advice(DICE, cases=1)["recommendation"] == "too few cases to tell"
+    assert advice(dict.fromkeys(DICE, 0))["recommendation"] == "no strategy works"
+    assert advice({"recorded": 0.8})["recommendation"] == "no strategies to choose between"
+
+
+def test_only_what_a_user_can_do_is_advised(advice):
+    others = {"recorded": 0.99, "whole-1+whole-1@hold-initial": 0.99, "center-1+corrective-2": 0.9}
+    row = advice(DICE | others)
+    assert (row["recommendation"], row["clicks"]) == ("center-1+corrective-2", 3)
+
+
+def test_where_no_case_has_every_strategy_those_of_equal_cases_compete(jobs):
+    scores = {"whole-1": [0.5] * 13, "whole-5": [0.8] * 13, "center-1": [0.9] * 13}
+    results = jobs({("m", name): dice for name, dice in (scores | {"margin-1": [0.9]}).items()})
+    results = results.query("not (strategy == 'center-1' and case == 'case0')")
+    row = recommendations(results).iloc[0]
+    assert (row["recommendation"], row["cases"]) == ("whole-5", 13)

@@ -1,0 +1,58 @@
+import pytest
+
+from clickvar.analysis.study import Study
+from clickvar.report import write_outputs
+from clickvar.storage.run import Run
+from report.simulated import Answers, simulate
+
+SCRIPT = "</script><script>alert(1)</script>"
+FORMULA = "=SUM(A1)"
+
+
+@pytest.fixture(scope="session")
+def paper_run(tmp_path_factory):
+    """Two models on the paper's strategies; `weak` crashes on seed 0. Not marked synthetic."""
+    models = {"weak": Answers(0.2, crash_every=10), "strong": Answers(0.6)}
+    folder = tmp_path_factory.mktemp("report") / "paper"
+    return simulate(folder, models, list("abcdef"), ["paper"], seeds=3, synthetic=False)
+
+
+@pytest.fixture(scope="session")
+def study(paper_run):
+    return Study([paper_run])
+
+
+@pytest.fixture(scope="session")
+def odd_run(tmp_path_factory):
+    """Names and causes that a page, a spreadsheet or LaTeX might obey, with its outputs."""
+    models = {
+        SCRIPT: Answers(0.6, crash_every=3, cause="<img src=x onerror=alert(2)>\n\x1b[2J"),
+        FORMULA: Answers(0.3, note=r"$\frac{1}$ & 100% <b>untrained</b>"),
+    }
+    folder = tmp_path_factory.mktemp("report") / "odd"
+    run = simulate(folder, models, ["<svg onload=alert(3)>", "+1|__proto__"])
+    write_outputs([run], folder)
+    return run
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report") / "small"
+    return simulate(folder, {"m": Answers(crash_every=3)})
+
+
+@pytest.fixture
+def changed():
+    """A run whose manifest has other values, such as `{"prompts.kernel": "3d"}`."""
+
+    def change(run, values):
+        fields = run.manifest.model_dump()
+        for path, value in values.items():
+            *parents, key = path.split(".")
+            place = fields
+            for parent in parents:
+                place = place[parent]
+            place[key] = value
+        return Run(run.folder, run.manifest.model_validate(fields))
+
+    return change
