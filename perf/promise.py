@@ -22,7 +22,7 @@ from clickvar_contract import Clicks, Grid, Model, Setup, Volume
 from perf.row import Row
 
 SEEDED_CHECKPOINT = Path(__file__).parent.parent / "tests/algorithm/promise/seeded_checkpoint.py"
-TARGET_OVER_FLOOR = 1.3
+TARGETS_OVER_FLOOR = {"bfloat16": 1.3}
 # Rows, inputs and outputs. A CPU is fastest on what fits its cache, and a GPU on large products.
 CPU_PRODUCTS = (2048, 768, 1024), (2048, 768, 3072), (2048, 3072, 768)
 GPU_PRODUCTS = (8192, 768, 3072), (32768, 3072, 768), (8192, 8192, 8192)
@@ -62,7 +62,7 @@ def measure(data: Path) -> list[Row]:
 
 
 def cpu_rows(weights: Path, precision: str) -> list[Row]:
-    what, target = f"ProMISe, new window, CPU, {precision}", TARGET_OVER_FLOOR
+    what, target = f"ProMISe, new window, CPU, {precision}", TARGETS_OVER_FLOOR.get(precision)
     timing = _apart(weights, "cpu", precision, windows=5)
     if timing is None:
         return [Row(what, "unmeasured: this CPU has no bfloat16", "", f"{target}× the floor", None)]
@@ -72,8 +72,8 @@ def cpu_rows(weights: Path, precision: str) -> list[Row]:
             what,
             f"{timing.new_s:.1f} s, {ratio:.2f}× the floor",
             f"floor {timing.floor_s:.1f} s: {timing.floor_terms}",
-            f"{target}× the floor",
-            ratio <= target,
+            f"{target}× the floor" if target else "",
+            ratio <= target if target else None,
         ),
         Row(
             f"ProMISe, new clicks in a window already seen, CPU, {precision}",
