@@ -30,7 +30,7 @@ COPY --chown=clickvar contract/ ./
 
 FROM installer AS evaluation-packages
 COPY pins/evaluation.txt /build/
-RUN uv pip install --prefix /packages -c /build/evaluation.txt connected-components-3d numba scipy surface-distance
+RUN uv pip install --prefix /packages -c /build/evaluation.txt numba scipy surface-distance
 
 FROM runtime AS evaluation
 COPY --from=evaluation-packages /packages /opt/venv

@@ -17,6 +17,7 @@ NAMES = (
     "metrics",
     "reading",
     "harness",
+    "targets",
     "workers",
     "commands",
     "report",

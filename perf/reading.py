@@ -12,7 +12,9 @@ import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
 
-from clickvar.data.datasets import Case, load_case, open_dataset
+from clickvar.data.datasets import open_dataset
+from clickvar.data.listing import Case
+from clickvar.data.loading import load_case
 from clickvar_contract import Grid, Volume
 from clickvar_contract.images import write_image
 from perf.row import Row

@@ -1,9 +1,10 @@
-"""The report of the largest planned run: 5 models × 26 cases × 32 strategies × 50 seeds."""
+"""The reports of the largest planned run, and of a run with hundreds of targets."""
 
 import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,14 +19,33 @@ RADIUS_MM = 30  # about 75,000 voxels, as the colon tumour whose regions the pap
 
 
 def fill(folder: Path) -> Path:
+    """5 models × 26 cases × 32 strategies × 50 seeds."""
     models = {f"model-{n}": Answers(0.1 * n, crash_every=47 * (n == 1)) for n in range(1, 6)}
     cases = [f"case_{n:02}" for n in range(26)]
     return Path(simulate(folder, models, cases, ["paper"], 50, SCAN, RADIUS_MM).folder)
 
 
+def fill_with_targets(folder: Path) -> Path:
+    models = {f"model-{n}": Answers(0.3 * n) for n in (1, 2)}
+    pieces = {
+        f"lesion#{n + 1}": (9 - n / 25, (0, 8 * (n // 10) - 36, 8 * (n % 10) - 36))
+        for n in range(100)
+    }
+    grid = Grid((40, 128, 128), (2.0, 1.0, 1.0))
+    return Path(simulate(folder, models, list("abcd"), seeds=10, grid=grid, pieces=pieces).folder)
+
+
 def measure(data: Path) -> list[Row]:
+    return [
+        *_rows("Report of 2 models × 400 simulated targets with 2 channels", fill_with_targets),
+        *_rows("Report of 5 models × 41,600 simulated jobs on 512 × 512 × 128 scans", fill),
+    ]
+
+
+def _rows(what: str, make: Callable[[Path], Path]) -> list[Row]:
+    """The peak memory is that of the largest report so far, so the smaller one comes first."""
     with TemporaryDirectory() as scratch:
-        run = fill(Path(scratch) / "run")
+        run = make(Path(scratch) / "run")
         start = time.perf_counter()
         command = [sys.executable, "-m", "clickvar", "report", str(run)]
         subprocess.run(command, check=True, capture_output=True)
@@ -36,7 +56,6 @@ def measure(data: Path) -> list[Row]:
         )
         floor_seconds = _reading_seconds(run)
     peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-    what = "Report of 5 models × 41,600 simulated jobs on 512 × 512 × 128 scans"
     return [
         Row(
             f"{what}: time",
@@ -59,6 +78,7 @@ def _reading_seconds(folder: Path) -> float:
     start = time.perf_counter()
     run = Run.open(folder)
     run.results()
-    for case in run.manifest.data.cases:
-        run.scan(case)
+    for id, case in run.manifest.data.cases.items():
+        for channel in case.channels:
+            run.scan(id, channel)
     return time.perf_counter() - start

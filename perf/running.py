@@ -10,7 +10,7 @@ import psutil
 
 from clickvar.runtimes.images import built_in_image
 
-MODELS = Path(__file__).parent.parent / "tests/models"
+MODELS = Path(__file__).parent.parent / "tests/stand_ins"
 LOAD = "import clickvar, sys; clickvar.load(sys.argv[1]).leaderboard"
 
 

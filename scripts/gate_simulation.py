@@ -4,7 +4,7 @@
 
 The results are a second run of the baseline's model, on at least one job of each case: a rerun of a
 random model, or a run in another precision. A trial deals each job's two scores to baseline and run
-at random, and then makes its change.
+at random, and then makes its change. The baseline must have one target for each patient.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,15 +18,17 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from clickvar.analysis.cases import OVERALL
+from clickvar.analysis.patients import linked
 from clickvar.common.spreadsheet import read_csv
-from clickvar.gate.baseline import FEWEST_CASES, FEWEST_SEEDS, JOB_COLUMNS, Baseline
+from clickvar.gate.baseline import FEWEST_PATIENTS, FEWEST_SEEDS, JOB_COLUMNS, Baseline
 from clickvar.gate.findings import Finding, judge
-from clickvar.gate.pairing import Paired, figures
+from clickvar.gate.pairing import Paired, Place, figures
 from clickvar.gate.thresholds import CASE_DICE, Floats, Thresholds
 from clickvar_contract import ClickvarError
 from clickvar_contract.wording import listed
 
 _METRICS = ["dice", "nsd"]
+_JOB = ["strategy", "case", "seed"]
 
 _TRIALS_AT_ONCE = 100
 
@@ -188,8 +190,14 @@ class Simulation:
         read = Baseline.read(baseline)
         if len(read.models) > 1:
             raise ClickvarError(f"expected one model in {baseline}, got {len(read.models)}")
-        jobs = read.jobs().set_index(JOB_COLUMNS[1:])[_METRICS]
-        second = read_csv(results, ["strategy", "case"]).set_index(JOB_COLUMNS[1:])
+        patients = len(set(linked(read.marks).values()))
+        if len(read.targets) > patients:
+            raise ClickvarError(
+                f"expected one target for each patient in {baseline}, "
+                f"got {len(read.targets)} targets of {patients} patients"
+            )
+        jobs = read.jobs().set_index(_JOB)[_METRICS]
+        second = read_csv(results, ["strategy", "case"]).set_index(_JOB)
         differences = second[_METRICS].reindex(jobs.index) - jobs
         noise = dict(iter(differences.dropna().groupby("case")))
         if lacking := [case for case in read.cases if case not in noise]:
@@ -226,7 +234,7 @@ class Simulation:
 
     def _paired(self, before: Floats, after: Floats) -> Iterator[Paired]:
         """From scores whose first axis is the trial."""
-        cases = list(map(str, range(before.shape[2])))
+        cases = [Place(case, case) for case in map(str, range(before.shape[2]))]
         groups = [("model", strategy) for strategy in (OVERALL, *self.strategies)]
         falls = (before - after)[..., 0].swapaxes(1, 2)
         falls = np.concatenate([falls.mean(axis=2, keepdims=True), falls], axis=2)
@@ -237,11 +245,11 @@ class Simulation:
         """All trials go through `figures` at once, each as a model of its own."""
         names, _, cases, seeds = ([*map(str, range(size))] for size in scores.shape[:4])
         index = pd.MultiIndex.from_product(
-            [names, self.strategies, cases, seeds], names=JOB_COLUMNS
+            [names, self.strategies, cases, [""], seeds], names=JOB_COLUMNS
         )
         jobs = pd.DataFrame(scores.reshape(-1, 2), index, _METRICS).reset_index()
         groups = [(name, strategy) for name in names for strategy in (OVERALL, *self.strategies)]
-        return np.split(figures(jobs, cases, groups), len(scores), axis=1)
+        return np.split(figures(jobs, [(case, "") for case in cases], groups), len(scores), axis=1)
 
 
 def main(baseline: Path, results: Path, trials: int = 1000) -> None:
@@ -249,7 +257,7 @@ def main(baseline: Path, results: Path, trials: int = 1000) -> None:
     simulation = Simulation(baseline, results)
     noise = np.abs(np.concatenate(simulation.noise)[:, 0])
     print(f"Noise in {len(noise)} jobs' Dice: mean size {noise.mean():.2g}, most {noise.max():.2g}")
-    for cases, seeds in (simulation.scores.shape[1:3], (FEWEST_CASES, FEWEST_SEEDS)):
+    for cases, seeds in (simulation.scores.shape[1:3], (FEWEST_PATIENTS, FEWEST_SEEDS)):
         print(f"\n{cases} cases, {seeds} seeds, {trials} trials\n")
         print("| Scenario | Beyond a margin | Tests | Beyond `case_dice` | Case rule | Gate |")
         print("|---|--:|--:|--:|--:|--:|")

@@ -14,6 +14,6 @@ stage() {
 compile pyproject.toml --all-extras -o constraints.txt
 mkdir -p pins
 stage base isal numpy simpleitk uv
-stage evaluation connected-components-3d numba scipy surface-distance
+stage evaluation numba scipy surface-distance
 stage torch safetensors torch
 stage sam2 transformers

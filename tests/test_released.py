@@ -31,7 +31,7 @@ def test_its_model_scores_the_same_in_its_folder_and_passes_its_baseline(release
 def test_its_board_takes_a_new_entry_and_keeps_its_old_one(released, clickvar):
     board = released / "board"
     (old,) = (Run.open(folder).results() for folder in board.glob("entries/*"))
-    clickvar("submit", "region-growing", "--board", board, "--runtime", "local")
+    clickvar("submit", "region-growing", "--board", "board", "--runtime", "local", cwd=released)
     rows = json.loads((board / "site/leaderboard.json").read_text())["overall"]
     dice = {row["model"]: round(row["dice"], 9) for row in rows}
     assert dice.keys() == {"released", "region-growing"}

@@ -31,3 +31,22 @@ def write_dataset(folder, count, shape=(12, 40, 48), orientation="LPS"):
     ]
     (folder / "dataset.json").write_text(json.dumps({"name": "Tiny", "training": training}))
     return folder
+
+
+def write_lesions(folder, count):
+    """In nnU-Net's layout, with CT and PET. A label has two lesions, a speck and an organ."""
+    for part in ("imagesTr", "labelsTr"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        ct = make_case(number)[0]
+        label = np.zeros(ct.grid.shape, np.uint8)
+        label[3:8, 4 : 14 + number, 4:12] = label[4:7, 26:34, 5:11] = label[10, 20, 20] = 1
+        label[2:9, 10:30, 30:40] = 2
+        pet = (label == 1) * np.float32(9 + number)
+        files = {"imagesTr/{}_0000": ct.array, "imagesTr/{}_0001": pet, "labelsTr/{}": label}
+        for name, array in files.items():
+            write_image(folder / f"{name.format(f'case_{number}')}.nii.gz", Volume(array, ct.grid))
+    labels = {"background": 0, "lesion": 1, "organ": 2}
+    about = {"name": "Lesions", "channel_names": {"0": "CT", "1": "PET"}, "labels": labels}
+    (folder / "dataset.json").write_text(json.dumps(about))
+    return folder

@@ -5,6 +5,17 @@ from clickvar_contract.errors import ClickvarError
 from clickvar_contract.grid import Grid
 from clickvar_contract.model import Model, Setup
 from clickvar_contract.prompt import Interaction, Prompt
+from clickvar_contract.scan import Scan
 from clickvar_contract.volume import Volume
 
-__all__ = ["Clicks", "ClickvarError", "Grid", "Interaction", "Model", "Prompt", "Setup", "Volume"]
+__all__ = [
+    "Clicks",
+    "ClickvarError",
+    "Grid",
+    "Interaction",
+    "Model",
+    "Prompt",
+    "Scan",
+    "Setup",
+    "Volume",
+]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -11,8 +11,13 @@ class Capabilities:
 
     takes_background: bool = False
     orders_prompts: bool = False
+    channels: tuple[str, ...] = ()
 
     @classmethod
     def from_claims(cls, claims: Mapping[str, object]) -> Self:
-        """Other keys are ignored, and only `True` is a yes."""
-        return cls(**{one.name: claims.get(one.name) is True for one in fields(cls)})
+        """Other keys are ignored, and so is a `channels` that is not names, such as a layer's."""
+        found: dict[str, Any] = {one.name: claims.get(one.name) is True for one in fields(cls)}
+        names = claims.get("channels")
+        names = tuple(names) if isinstance(names, list | tuple) else ()
+        found["channels"] = names if all(isinstance(one, str) for one in names) else ()
+        return cls(**found)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 
 from clickvar_contract.clicks import Clicks
+from clickvar_contract.scan import Scan
 from clickvar_contract.volume import Volume
 from clickvar_contract.wording import unexpected
 
@@ -44,11 +45,14 @@ class Model(ABC):
     takes_background: ClassVar[bool] = False
     """Whether it understands background clicks. If not, it is never sent one."""
 
+    channels: ClassVar[tuple[str, ...]] = ()
+    """The names of those that it reads from `scan.channels`. Without any, the user chooses."""
+
     def __init__(self, setup: Setup) -> None:
         """Load weights. Runs once. Raise `ClickvarError` to refuse the setup."""
         self.setup = setup
 
-    def prepare(self, scan: Volume) -> Any:
+    def prepare(self, scan: Scan) -> Any:
         """Do the work that needs no clicks. Runs once a scan; `predict` gets the result."""
         return scan
 

@@ -1,6 +1,7 @@
 """The names and places that grand-challenge.org's container contract fixes."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +9,8 @@ from typing import Any, Self
 PORT = 4743
 API_METHOD_LABEL = "org.grand-challenge.api-method"
 START_SECONDS = 300
+# Our own addition, in the input folder: the folder of each channel, by its name.
+CHANNELS_FILE, UNNAMED_CHANNEL = "channels.json", "image"
 # Our own addition: `POST /order` reads the first from the input folder, and writes the second.
 PROMPT_LIST_FILE, ORDER_FILE = "prompt-list.json", "order.json"
 
@@ -39,6 +42,14 @@ class Socket:
 SCAN = Socket("ct-image", "Image", "Image", "images/ct")
 CLICKS = Socket("point-prompts", "Multiple points", "Value", "point-prompts.json")
 MASK = Socket("segmentation", "Segmentation", "Image", "images/segmentation")
+
+
+def channel_socket(name: str) -> Socket:
+    """Of a channel after the first, which is always `SCAN`."""
+    folder = re.sub(r"[^\w-]", "_", name)
+    folder = folder.upper() if f"images/{folder}" == SCAN.relative_path else folder
+    slug = f"{folder.lower()}-image"
+    return Socket(slug + "-2" * (slug == SCAN.slug), "Image", "Image", f"images/{folder}")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import inspect
 import json
 import os
 import sys
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -22,7 +23,18 @@ from clickvar_contract.clicks import Clicks
 from clickvar_contract.errors import ClickvarError
 from clickvar_contract.grid import Grid
 from clickvar_contract.model import Model, Setup
-from clickvar_contract.platform import CLICKS, MASK, ORDER_FILE, PROMPT_LIST_FILE, SCAN, Folders
+from clickvar_contract.platform import (
+    CHANNELS_FILE,
+    CLICKS,
+    MASK,
+    ORDER_FILE,
+    PROMPT_LIST_FILE,
+    SCAN,
+    UNNAMED_CHANNEL,
+    Folders,
+    channel_socket,
+)
+from clickvar_contract.scan import Scan
 from clickvar_contract.server import listen
 from clickvar_contract.volume import Volume
 
@@ -38,6 +50,7 @@ class Jobs:
         self._folders = folders
         self._accepts_crop = accepts_crop
         self._scan_id: object = None
+        self._declared = capabilities_of(model).channels
 
     def invoke(self) -> None:
         self._prepare()
@@ -62,18 +75,36 @@ class Jobs:
         return clicks if self._model.takes_background else Clicks.at(clicks.foreground_mm)
 
     def _prepare(self) -> None:
-        inputs = self._folders.input
-        files = list((inputs / SCAN.relative_path).glob("*.mha"))
-        if len(files) != 1:
-            raise ClickvarError(f"expected one .mha in {SCAN.relative_path}, found {len(files)}")
+        files = {name: self._only_file(folder) for name, folder in self._channel_folders().items()}
         # A name alone would do under clickvar, but other callers reuse names.
-        status = files[0].stat()
-        scan_id = files[0].name, status.st_ino, status.st_size, status.st_mtime_ns
+        found = [(name, file.name, file.stat()) for name, file in files.items()]
+        scan_id = [(*names, one.st_ino, one.st_size, one.st_mtime_ns) for *names, one in found]
         if scan_id != self._scan_id:
             self._scan_id = self._prepared = None
-            scan = mha.read(files[0])
+            scan = Scan.of({name: mha.read(file) for name, file in files.items()})
             self._grid, self._prepared = scan.grid, self._model.prepare(scan)
             self._scan_id = scan_id
+
+    def _channel_folders(self) -> dict[str, str]:
+        """The platform passes no names. There, the first folder is the one that no name fits."""
+        with suppress(FileNotFoundError):
+            return dict(json.loads((self._folders.input / CHANNELS_FILE).read_bytes()))
+        present = {f"images/{path.name}" for path in self._folders.input.glob("images/*")}
+        further = {folder.lower(): folder for folder in present - {SCAN.relative_path}}
+        folders = {
+            name: further.get(channel_socket(name).relative_path.lower(), SCAN.relative_path)
+            for name in self._declared or [UNNAMED_CHANNEL]
+        }
+        if len(set(folders.values())) < len(folders):
+            raise ClickvarError(f"expected the channels {list(folders)}, got {sorted(present)}")
+        return folders
+
+    def _only_file(self, folder: str) -> Path:
+        path = self._folders.input / folder
+        files = list(path.glob("*.mha"))
+        if len(files) != 1:
+            raise ClickvarError(f"expected one .mha in {folder}, found {len(files)}")
+        return files[0]
 
 
 def as_mask(answer: Volume | NDArray[Any], grid: Grid) -> Volume:
@@ -114,6 +145,14 @@ def find_model(target: str) -> type[Model]:
     return found[0]
 
 
+def capabilities_of(model: Model) -> Capabilities:
+    claims = {one.name: getattr(model, one.name, False) for one in fields(Capabilities)}
+    claims = {name: bool(one) for name, one in claims.items()}
+    claims["channels"] = [model.channels] if isinstance(model.channels, str) else model.channels
+    is_ordering = type(model).sort_key is not Model.sort_key
+    return Capabilities.from_claims(claims | {"orders_prompts": is_ordering})
+
+
 def serve(target: str) -> NoReturn:
     folders = Folders.here()
     options = json.loads(os.environ.get("CLICKVAR_OPTIONS", "{}"))
@@ -124,9 +163,7 @@ def serve(target: str) -> NoReturn:
         print(error, file=sys.stderr)
         sys.exit(2)
     jobs = Jobs(model, folders, accepts_crop=os.environ.get("CLICKVAR_ACCEPTS_CROP") == "1")
-    claims = {one.name: bool(getattr(model, one.name, False)) for one in fields(Capabilities)}
-    claims["orders_prompts"] = type(model).sort_key is not Model.sort_key
-    listen({"/invoke": jobs.invoke, "/order": jobs.order}, health=claims)
+    listen({"/invoke": jobs.invoke, "/order": jobs.order}, health=asdict(capabilities_of(model)))
 
 
 if __name__ == "__main__":

@@ -10,42 +10,46 @@ from clickvar_evaluation.measures import METRICS
 FAILED_BELOW_DICE = 0.1
 
 Result = dict[str, Any]
+Figures = dict[str, float]
 
 
 def aggregate(results: list[Result]) -> dict[str, Any]:
-    """Means over all jobs and, where the jobs have strategies, how they vary over seeds."""
+    """Means over all jobs or, where the jobs have strategies, over patients as in a report."""
     figures: dict[str, Any] = {"jobs": len(results)}
     if not results:
         return figures
-    figures |= _means(results)
-    if "strategy" in results[0]:
-        strategies = _grouped(results, "strategy")
-        # The platform reads a dot as a step into an object.
-        figures["strategies"] = {
-            name.replace(".", "_"): _means(jobs) | _spread(list(_grouped(jobs, "image").values()))
-            for name, jobs in strategies.items()
-        }
-        figures |= _spread(
-            [case for jobs in strategies.values() for case in _grouped(jobs, "image").values()]
-        )
-    return figures
+    if "strategy" not in results[0]:
+        return figures | _means(results)
+    # The platform reads a dot as a step into an object.
+    strategies = {
+        name.replace(".", "_"): _over(jobs, ["patient", "case", "target"])
+        for name, jobs in _grouped(results, "strategy").items()
+    }
+    return figures | _averaged(list(strategies.values())) | {"strategies": strategies}
+
+
+def _over(jobs: list[Result], levels: list[str]) -> Figures:
+    """A level that the jobs do not name is their image."""
+    if levels:
+        return _averaged([_over(part, levels[1:]) for part in _grouped(jobs, levels[0]).values()])
+    dice = sorted(job["dice"] for job in jobs)
+    figures = _means(jobs) | {"worst_decile_dice": fmean(dice[: math.ceil(len(dice) / 10)])}
+    return figures | ({"within_case_sd": stdev(dice)} if len(dice) > 1 else {})
 
 
 def _grouped(results: list[Result], key: str) -> dict[str, list[Result]]:
     groups = defaultdict(list)
     for result in results:
-        groups[result[key]].append(result)
+        groups[result.get(key) or result["image"]].append(result)
     return groups
 
 
-def _means(results: list[Result]) -> dict[str, float]:
+def _means(results: list[Result]) -> Figures:
     metrics = [metric for metric in METRICS if metric in results[0]]
     means = {metric: fmean(result[metric] for result in results) for metric in metrics}
     return means | {"failure_rate": fmean(result["dice"] < FAILED_BELOW_DICE for result in results)}
 
 
-def _spread(cases: list[list[Result]]) -> dict[str, float]:
-    dice = [sorted(result["dice"] for result in seeds) for seeds in cases]
-    worst = fmean(fmean(seeds[: math.ceil(len(seeds) / 10)]) for seeds in dice)
-    spreads = [stdev(seeds) for seeds in dice if len(seeds) > 1]
-    return {"worst_decile_dice": worst} | ({"within_case_sd": fmean(spreads)} if spreads else {})
+def _averaged(parts: list[Figures]) -> Figures:
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: fmean(part[name] for part in parts if name in part) for name in names}

@@ -25,21 +25,23 @@ _MAX_BALL_ROWS = 1 << 14
 class PreparedLabel:
     """All that is worked out once, however many masks follow."""
 
-    def __init__(self, label: Volume, tolerance_mm: float) -> None:
+    def __init__(self, label: Volume, tolerance_mm: float, grid: Grid) -> None:
+        """`label` is a box of `grid`."""
         if not 0 <= tolerance_mm < math.inf:
             raise ClickvarError(f"expected a tolerance of 0 mm or more, got {tolerance_mm}")
         box = bounding_box(label.array)
         if box is None:
             raise ClickvarError("the label is empty, so there is nothing to score against")
-        self.grid = grid = label.grid
+        self.grid = grid
         self.tolerance_mm = tolerance_mm
         self._axial_order = grid.turn_to("LPS")[0]
         self.areas_mm2 = _areas_mm2(grid)
         self.ball = self._ball_rows()
         # The label is centred in its words, so that masks like it need no more words than it does.
-        z, y, x = box
+        label = label.cropped(box)
+        z, y, x = label.box_in(grid)
         self._shift = (WIDTH - 1 - (x.stop - x.start) % WIDTH) // 2 - x.start
-        self.surface = Surface(label.array[box], (z.start, y.start, x.start + self._shift))
+        self.surface = Surface(label.array, (z.start, y.start, x.start + self._shift))
 
     def compare(self, mask: Volume) -> "Comparison | None":
         """None if the mask is empty. It may be any box of the label's grid."""

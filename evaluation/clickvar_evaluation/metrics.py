@@ -22,12 +22,17 @@ class Scorer:
     """Prepares a label once. A mask may be any box of the label's grid."""
 
     def __init__(
-        self, label: Volume, tolerance_mm: float, hd95: bool = False, metrics: Iterable[str] = ()
+        self,
+        label: Volume,
+        tolerance_mm: float,
+        hd95: bool = False,
+        metrics: Iterable[str] = (),
+        grid: Grid | None = None,
     ) -> None:
-        """`metrics` names any that are wanted besides Dice and NSD."""
-        self._label = PreparedLabel(label, tolerance_mm)
+        """`metrics` are any besides Dice and NSD. With `grid`, the label may be a box of it."""
+        self.grid = grid or label.grid
+        self._label = PreparedLabel(label, tolerance_mm, self.grid)
         self._metrics = {name: METRICS[name] for name in chosen_metrics(metrics, hd95)}
-        self.grid = label.grid
         self.worst = Scores({name: one.worst(self.grid) for name, one in self._metrics.items()})
         """What an empty mask or a failed job scores."""
 

@@ -16,12 +16,18 @@ FILE_NAME = "settings.json"
 
 @dataclass(frozen=True)
 class ExpectedJob:
-    """One job that an exported challenge expects. `clicks` is a `clicks_digest`."""
+    """One job that an exported challenge expects. `clicks` is a `clicks_digest`.
+
+    `target` names its ground truth. That, its case and its patient are by default its image.
+    """
 
     image: str
     clicks: str
     strategy: str
     seed: int
+    target: str = ""
+    case: str = ""
+    patient: str = ""
 
 
 @dataclass(frozen=True)

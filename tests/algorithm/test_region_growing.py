@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clickvar.data.datasets import load_case, open_dataset
+from clickvar.data.datasets import open_dataset
+from clickvar.data.loading import load_case
 from clickvar_algorithm.region_growing import RegionGrowing
 from clickvar_contract import Clicks, ClickvarError, Grid, Setup, Volume
 from shapes import ORIENTATIONS
@@ -76,7 +77,7 @@ def test_every_click_is_obeyed_on_any_grid(shape, spacing_mm, count, reach_mm):
 
 def test_on_mri_it_beats_the_same_clicks_without_the_image(shared):
     seen, blind = [], []
-    for case in open_dataset(shared / "data/hippocampus-mri", label="1+2").cases:
+    for case in open_dataset(shared / "data/hippocampus-mri", labels=["1+2"]).cases:
         scan, label = load_case(case)
         voxels = np.random.default_rng(0).choice(np.argwhere(label.array), 20)
         clicks = Clicks.at(scan.grid.to_points_mm(voxels))

@@ -15,6 +15,7 @@ def jobs():
             for seed, dice in enumerate(np.atleast_1d(seeds))
         ]
         columns = ["model", "case", "strategy", "seed", "status", "dice", "nsd"]
-        return pd.DataFrame(rows, columns=columns)
+        results = pd.DataFrame(rows, columns=columns)
+        return results.assign(target="label", patient=results["case"])
 
     return build

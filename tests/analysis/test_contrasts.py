@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from clickvar.analysis.contrasts import model_comparisons, strategy_comparisons
+from clickvar.analysis import contrasts
+from clickvar.analysis.cases import per_target
+from clickvar.analysis.ranks import shared_jobs, with_overall
 from clickvar.analysis.significance import holm
 
 BASE = np.linspace(0.3, 0.6, 8)
@@ -16,6 +18,14 @@ PAPER = {
     "center-20": 0.22,
     "boundary-20": 0.2,
 }
+
+
+def strategy_comparisons(results):
+    return contrasts.strategy_comparisons(per_target(results))
+
+
+def model_comparisons(results):
+    return contrasts.model_comparisons(with_overall(per_target(shared_jobs(results))))
 
 
 @pytest.fixture

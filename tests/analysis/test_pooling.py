@@ -33,21 +33,23 @@ def test_models_run_in_parts_get_the_figures_of_one_run(whole, interval):
     cuts = [("m", "fgh"), ("n", "ab"), ("m", "abcde"), ("n", "cdefgh")]
     merged = Study([part(whole, ids, f"model == '{m}'") for m, ids in cuts], interval=interval)
     assert_same_figures(merged, Study([whole], interval=interval))
-    assert merged.extent() == "blobs (synthetic): 8 cases, 2 strategies, 3 seeds"
+    assert merged.extent() == (
+        "the label in blobs (synthetic): 8 targets, 8 cases, 8 patients, 2 strategies, 3 seeds"
+    )
     assert merged.notes_on("m") == ["Its 8 cases are pooled from 2 runs."]
 
 
 def test_the_viewer_shows_the_cases_of_every_part(whole):
     merged = Study([part(whole, "abc"), part(whole, "defgh")])
-    assert viewer.viewer_cases(merged) == viewer.viewer_cases(Study([whole]))
+    assert viewer.viewer_targets(merged) == viewer.viewer_targets(Study([whole]))
 
 
 def test_captions_tell_of_unequal_parts(whole, tmp_path):
     parts = [part(whole, "abc"), part(whole, "defgh", "seed < 2 and strategy == 'whole-1'")]
     study = Study(parts)
-    assert "8 cases, whole-1, 2 to 3 seeds" in leaderboard_table(study).caption
-    assert "3 cases, whole-5, 3 seeds" in leaderboard_table(study, "whole-5").caption
-    assert study.subject("m").endswith("3 to 8 cases, 2 to 3 seeds")
+    assert "8 patients, whole-1, 2 to 3 seeds" in leaderboard_table(study).caption
+    assert "3 patients, whole-5, 3 seeds" in leaderboard_table(study, "whole-5").caption
+    assert study.subject("m").endswith("3 to 8 cases, 3 to 8 patients, 2 to 3 seeds")
     assert "strategies run on every case: 1 of 2" in write_outputs(parts, tmp_path)
 
 
@@ -110,7 +112,7 @@ def test_models_are_paired_on_a_case_that_they_know_by_two_ids(whole):
     assert study.leaderboard["cases"].tolist() == [2, 2]
     assert_same_figures(study, plain)
     assert study.locate("n", "a", "whole-1", 0)[1].case == "x"
-    assert viewer.viewer_cases(study) == viewer.viewer_cases(plain)
+    assert viewer.viewer_targets(study) == viewer.viewer_targets(plain)
 
 
 def second_seed(rows):

@@ -2,8 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clickvar.analysis.ranks import ranking
+from clickvar.analysis import ranks
+from clickvar.analysis.cases import per_target
 from clickvar_contract import ClickvarError
+
+
+def ranking(results, unranked=()):
+    return ranks.ranking(ranks.with_overall(per_target(ranks.shared_jobs(results))), unranked)
 
 
 def overall(results, unranked=()):
@@ -47,7 +52,7 @@ def test_overall_leaves_out_a_strategy_that_lacks_cases(jobs):
     table = ranking(results).set_index("strategy")[["cases", "dice", "dice_low", "dice_high"]]
     assert table.loc["overall"].tolist() == table.loc["whole-1"].tolist()
     assert table["cases"]["whole-5"] == 2
-    with pytest.raises(ClickvarError, match="no strategy was run on every case"):
+    with pytest.raises(ClickvarError, match="no strategy was run on every target"):
         ranking(results.drop(index=0))
 
 

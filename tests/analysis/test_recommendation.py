@@ -1,5 +1,6 @@
 import pytest
 
+from clickvar.analysis.cases import per_target
 from clickvar.analysis.recommendation import recommendations
 
 DICE = {"whole-1": 0.7, "center-1": 0.75, "whole-5": 0.79, "center-5": 0.795, "whole-20": 0.8}
@@ -9,7 +10,7 @@ DICE = {"whole-1": 0.7, "center-1": 0.75, "whole-5": 0.79, "center-5": 0.795, "w
 def advice(jobs):
     def advise(dice, cases=8, within=0.01):
         scores = {("m", name): [value] * cases for name, value in dice.items()}
-        return recommendations(jobs(scores), within).iloc[0]
+        return recommendations(per_target(jobs(scores)), within).iloc[0]
 
     return advise
 
@@ -41,5 +42,5 @@ def test_where_no_case_has_every_strategy_those_of_equal_cases_compete(jobs):
     scores = {"whole-1": [0.5] * 13, "whole-5": [0.8] * 13, "center-1": [0.9] * 13}
     results = jobs({("m", name): dice for name, dice in (scores | {"margin-1": [0.9]}).items()})
     results = results.query("not (strategy == 'center-1' and case == 'case0')")
-    row = recommendations(results).iloc[0]
+    row = recommendations(per_target(results)).iloc[0]
     assert (row["recommendation"], row["cases"]) == ("whole-5", 13)

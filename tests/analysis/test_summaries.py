@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from clickvar.analysis.summaries import summary
+from clickvar.analysis import summaries
+from clickvar.analysis.cases import per_target
+
+
+def summary(results):
+    return summaries.summary(results, per_target(results))
 
 
 def test_hand_worked(jobs):

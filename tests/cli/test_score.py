@@ -63,3 +63,52 @@ def test_structures_are_chosen_in_label_and_mask_apart(score):
 def test_refuses_a_mask_on_another_grid(score):
     with pytest.raises(ClickvarError, match=r"m\.mha.*1 × 1 × 1 mm.*0\.75 × 0\.5 × 2 mm"):
         score({"l.mha": slabs(1), "m.mha": Volume(slabs(1).array, Grid(GRID.shape))})
+
+
+@pytest.fixture
+def folders(tmp_path):
+    def run(labels, masks, *options):
+        for folder, files in {"labels": labels, "masks": masks}.items():
+            (tmp_path / folder).mkdir(exist_ok=True)
+            for name, volume in files.items():
+                write_image(tmp_path / folder / name, volume)
+        arguments = ["score", str(tmp_path / "labels"), str(tmp_path / "masks"), *options]
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        return [line.split(",") for line in result.stdout.splitlines()], result.stderr
+
+    return run
+
+
+def test_two_folders_give_a_row_for_each_case_and_structure(folders):
+    labels = {"a.mha": slabs(1, 2, 2), "b.mha": slabs(2), "c.mha": slabs(1, 1)}
+    masks = {"a.nii.gz": slabs(1, 2).reoriented("RAS"), "b.mha": slabs(1)}
+    rows, messages = folders(labels, masks)
+    assert [[*row[:3], row[4]] for row in rows] == [
+        ["case", "structure", "dice", "status"],
+        ["a", "1", "1.0", "ok"],
+        ["a", "2", str(2 / 3), "ok"],
+        ["b", "2", "0.0", "ok"],
+        ["c", "1", "0.0", "missing"],
+    ]
+    assert "score 0: c" in messages
+
+
+@pytest.mark.parametrize(
+    ("label", "options"), [(slabs(0, 255, 255), []), (slabs(1, 2, 2), ["--label", "2"])]
+)
+def test_binary_masks_stand_for_the_one_structure(folders, label, options):
+    (_, row), _ = folders({"a.mha": label}, {"a.mha": slabs(0, 1, 1)}, *options)
+    assert row[2] == "1.0"
+
+
+def test_a_mask_of_only_another_class_is_not_taken_for_the_chosen_one(score):
+    with pytest.raises(ClickvarError, match="another class of the label"):
+        score({"l.mha": slabs(1, 1, 2), "m.mha": slabs(1, 1, 1)}, "--label", "2")
+
+
+def test_each_of_several_labels_is_scored(score):
+    files = {"l.mha": slabs(1, 2, 2), "m.mha": slabs(1, 2)}
+    assert score(files, "--label", "1", "--label", "2")[1:] == [
+        "m.mha,1,1.0,1.0",
+        f"m.mha,2,{2 / 3},1.0",
+    ]

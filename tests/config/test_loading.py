@@ -34,7 +34,7 @@ def test_options_override_the_file_which_overrides_the_preset(config_from):
         config.protocol.seeds,
         config.protocol.cases,
         config.protocol.label,
-    ) == (4, 50, 12, "2")
+    ) == (4, 50, 12, ["2"])
     assert config.protocol.strategies == ["whole-1", "center-1", "boundary-1", "whole-5"]
 
 

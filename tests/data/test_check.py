@@ -9,7 +9,7 @@ from data.samples import GRID, label, msd_folder, saved, scan
 def test_a_sound_data_set_passes(tmp_path, clickvar):
     saved(msd_folder(tmp_path, name="Mine") / "imagesTr/b.nii.gz", Volume(scan().array + 1, GRID))
     done = clickvar("data", "check", tmp_path)
-    assert (done.returncode, done.stdout) == (0, "Mine: cases read: 2, problems: 0\n")
+    assert (done.returncode, done.stdout) == (0, "Mine: cases read: 2, targets: 2, problems: 0\n")
 
 
 def test_every_problem_is_listed_at_once(tmp_path, clickvar):

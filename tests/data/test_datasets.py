@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 
-from clickvar.data.datasets import case_id, load_case, open_dataset, read_splits, survey_dataset
+from clickvar.data.datasets import open_dataset, read_splits, survey_dataset
+from clickvar.data.listing import case_id
+from clickvar.data.loading import load_case
 from clickvar_contract import ClickvarError
 from data.samples import label, msd_folder, same, saved, scan
 
@@ -59,12 +61,12 @@ def test_msd_colon_gets_the_authors_split(shared, tmp_path):
 def test_labels_by_name(tmp_path):
     msd_folder(tmp_path, values=(1, 2), labels=NAMES)
     for choice in "liver TUMOUR", "2":
-        assert load_case(open_dataset(tmp_path, label=choice).cases[0])[1].array.sum() == 1
-    for choice in None, "kidney":
-        with pytest.raises(ClickvarError, match=r"'liver' \(1\), 'Liver tumour' \(2\)$"):
-            open_dataset(tmp_path, label=choice)
+        assert load_case(open_dataset(tmp_path, labels=[choice]).cases[0])[1].array.sum() == 1
+    for choice in [], ["kidney"]:
+        with pytest.raises(ClickvarError, match=r"'liver' \(1\), 'Liver tumour' \(2\)"):
+            open_dataset(tmp_path, labels=choice)
     with pytest.raises(ClickvarError, match=r"label 3 is empty; the file holds 1, 2$"):
-        load_case(open_dataset(tmp_path, label="3").cases[0])
+        load_case(open_dataset(tmp_path, labels=["3"]).cases[0])
 
 
 @pytest.mark.parametrize(
@@ -88,11 +90,10 @@ def test_nnunet(tmp_path, about):
     saved(tmp_path / "labelsTr/p_0007.nrrd", label(values=(1, 2)))
     saved(tmp_path / "imagesTs/unlabelled_0000.nrrd", scan())
     (tmp_path / "dataset.json").write_text(json.dumps(about))
-    (case,) = open_dataset(tmp_path, label="organ").cases
+    (case,) = open_dataset(tmp_path, labels=["organ"]).cases
     assert (case.id, load_case(case)[1].array.sum()) == ("p_0007", 36)
     saved(tmp_path / "imagesTr/p_0007_0001.nrrd", scan())
-    with pytest.raises(ClickvarError, match="several channels"):
-        open_dataset(tmp_path, label="organ")
+    assert len(open_dataset(tmp_path, labels=["organ"]).cases[0].list_channels()) == 2
 
 
 def test_every_problem_that_needs_no_voxels(tmp_path):

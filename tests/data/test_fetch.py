@@ -8,8 +8,9 @@ from threading import Thread
 import pytest
 from filelock import FileLock
 
-from clickvar.data.datasets import load_case, open_dataset
+from clickvar.data.datasets import open_dataset
 from clickvar.data.fetch import bytes_to_fetch, fetch
+from clickvar.data.loading import load_case
 from clickvar.data.splits import msd_colon_splits
 from clickvar_contract import ClickvarError
 from data.samples import label, msd_folder, same

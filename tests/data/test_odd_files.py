@@ -8,7 +8,10 @@ import pytest
 import SimpleITK as sitk
 
 from clickvar.data.click_files import read_clicks
-from clickvar.data.datasets import Case, load_case, open_dataset
+from clickvar.data.datasets import open_dataset
+from clickvar.data.listing import Case
+from clickvar.data.loading import load_case
+from clickvar.data.structures import Structures
 from clickvar_contract import ClickvarError
 from clickvar_contract.images import read_label, read_scan
 from data.samples import msd_folder, saved
@@ -71,12 +74,12 @@ def test_nrrd_from_a_case_list(odd, tmp_path):
 @pytest.mark.parametrize("name", ["Segmentation", "SegmentationOverlapping"])
 def test_slicer_segments_need_a_choice(odd, name):
     paths = odd / "slicerio/CTChest4.nrrd", odd / f"slicerio/{name}.seg.nrrd"
-    for choice in None, "liver", "99":
+    for choice in [], ["liver"], ["99"]:
         with pytest.raises(ClickvarError, match=r"'ribs' \(1\).*'right lung' \(5\)"):
-            load_case(Case("a", *paths, choice))
-    scan, lung = load_case(Case("a", *paths, "Right Lung"))
+            load_case(Case("a", *paths, Structures.choose(choice)))
+    scan, lung = load_case(Case("a", *paths, Structures.choose(["Right Lung"])))
     assert np.median(scan.array[lung.array]) < -600
-    assert load_case(Case("a", *paths, "5"))[1].digest() == lung.digest()
+    assert load_case(Case("a", *paths, Structures.choose(["5"])))[1].digest() == lung.digest()
 
 
 def test_a_segment_in_the_second_layer(odd):
@@ -109,9 +112,9 @@ def test_macos_metadata_is_ignored(odd, tmp_path):
 
 def test_the_hippocampus_mris(shared):
     folder = shared / "data/hippocampus-mri"
-    with pytest.raises(ClickvarError, match=r"--label: 1, 2$"):
+    with pytest.raises(ClickvarError, match=r"--label: 1, 2"):
         load_case(open_dataset(folder).cases[0])
-    cases = open_dataset(folder, label="2").cases
+    cases = open_dataset(folder, labels=["2"]).cases
     assert len(cases) == 24
     for case in cases:
         assert np.array_equal(load_case(case)[1].array.T, nib.load(case.label).get_fdata() == 2)

@@ -4,7 +4,8 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from clickvar.data.datasets import Case, load_case
+from clickvar.data.listing import Case
+from clickvar.data.loading import load_case
 from clickvar_contract import ClickvarError, Grid
 from data.samples import GRID, label, oblique, same, saved, saved_nifti, scan
 from shapes import ORIENTATIONS

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from clickvar.data.datasets import load_case, open_dataset
+from clickvar.data.datasets import open_dataset
+from clickvar.data.loading import load_case
 from clickvar.data.phantoms import VERSION, make_phantom, write_phantoms
 from clickvar_contract import ClickvarError
 from data.samples import msd_folder

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickvar.data.datasets import Case, load_case
+from clickvar.data.listing import Case
+from clickvar.data.loading import load_case
 from clickvar.prompts.dialogue import opening
 from clickvar.prompts.strategies import parse
 from clickvar.prompts.user import Scene

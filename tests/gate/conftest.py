@@ -19,7 +19,7 @@ def jobs():
     ).ravel()
     frame = index.to_frame(index=False, name=["model", "case", "strategy", "seed"])
     retries = pd.array([0] * len(frame), "Int64")
-    return frame.assign(status="ok", dice=dice, nsd=dice + 0.05, retries=retries)
+    return frame.assign(target="label", status="ok", dice=dice, nsd=dice + 0.05, retries=retries)
 
 
 @pytest.fixture
@@ -43,8 +43,14 @@ def write_run(tmp_path, results):
                 "label": f"l{case}",
                 "image_path": "/in",
                 "label_path": "/in",
+                "targets": {
+                    name: {"digest": f"t{case}{place}", "structure": name.partition("#")[0]}
+                    for place, name in enumerate(targets)
+                }
+                if len(targets) > 1
+                else {name: {"digest": f"l{case}", "structure": name} for name in targets},
             }
-            for case in jobs["case"].unique()
+            for case, targets in jobs.groupby("case", sort=False)["target"].unique().items()
         }
         model = {"model": "m", "identity": "i", "code": "c", "weights": "w", "options": {}}
         manifest = Manifest(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from clickvar.gate import check, update_baseline
 from clickvar.gate.findings import judge
-from clickvar.gate.pairing import BrokenJob, Paired
+from clickvar.gate.pairing import BrokenJob, Paired, Place
 from clickvar.gate.thresholds import DEFAULT_MARGINS, WORSE, Thresholds
 from clickvar_contract import ClickvarError
 
@@ -108,7 +108,12 @@ def test_a_job_may_go_on_failing_but_a_mended_one_excuses_no_other(jobs, write_r
 
 def test_a_baseline_of_format_1_gates_all_but_the_status(jobs, baseline, checked):
     fields = json.loads(re.sub(r'"failed": \{\},', "", baseline.read_text()))
+    for id, case in fields["cases"].items():
+        fields["cases"][id] = {"scan": case["scan"], "label": case["label"]}
+        for cases in fields["models"]["net"]["scores"].values():
+            cases[id] = cases[id]["label"]
     baseline.write_text(json.dumps(fields | {"format_version": 1}))
+    jobs = jobs.assign(target="tumour")
     result = checked(crash(jobs, "index == 25"))
     assert result.status == "pass"
     assert "status" not in {each.rule for each in result.findings}
@@ -148,5 +153,12 @@ def test_a_run_with_no_worse_figure_never_fails(cases, size, seed):
     harm[0] -= np.maximum(harm.sum(axis=0), 0)
     groups = [("m", "overall"), ("m", "whole-1")]
     falls = harm[..., :1].repeat(10, axis=-1)
-    paired = Paired([*map(str, range(cases))], groups, before, before + harm * WORSE, falls, [])
+    paired = Paired(
+        [Place(id, id) for id in map(str, range(cases))],
+        groups,
+        before,
+        before + harm * WORSE,
+        falls,
+        [],
+    )
     assert {each.outcome for each in judge(paired, Thresholds())} == {"pass"}

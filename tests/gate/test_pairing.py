@@ -9,7 +9,12 @@ from clickvar_contract import ClickvarError
     ("record", "name", "value", "cause"),
     [
         (lambda m: m.data.cases["case_03"], "scan", "x", "the scan differs for case_03$"),
-        (lambda m: m.data.cases["case_04"], "label", "x", "the label differs for case_04$"),
+        (
+            lambda m: m.data.cases["case_04"],
+            "label",
+            "x",
+            "the label differs for case_04; or its targets",
+        ),
         (lambda m: m.prompts, "kernel", "3d", "other prompts.*3d, and in-plane"),
         (lambda m: m.prompts, "stream_version", 2, "other prompts.*2, and 1"),
         (lambda m: m.scoring, "tolerance_mm", 2.0, "other tolerance.*2.0, and 5.0"),
@@ -29,7 +34,7 @@ def test_refuses_a_run_of_other_jobs(jobs, checked, record, name, value, cause):
         ("strategy != 'whole-5'", "missing: it lacks the strategies whole-5"),
         ("seed < 18", "missing: it lacks the seeds 18, 19"),
         ("seed < 9", "too small to tell.*9 seeds"),
-        ("case < 'case_07'", "too small to tell.*7 cases"),
+        ("case < 'case_07'", "too small to tell.*7 patients"),
     ],
 )
 def test_refuses_missing_jobs(jobs, checked, kept, cause):

@@ -53,7 +53,7 @@ def test_each_form_shows_retries_which_do_not_fail(jobs, write_run, tmp_path):
     suite = ElementTree.fromstring(result.junit()).find("testsuite")
     assert (int(suite.get("tests")), suite.get("failures")) == (len(suite.findall("testcase")), "0")
     first, *others = json.loads(result.json())["retried"]
-    assert list(first.values()) == ["net", "center-1", "case_00", 5, 2]
+    assert list(first.values()) == ["net", "center-1", "case_00", 5, 2, None]
     assert [job["seed"] for job in others] == [1, 2, 3, 4, 5, 6]
 
 

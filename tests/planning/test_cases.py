@@ -7,6 +7,8 @@ from safetensors.numpy import save_file
 
 from clickvar import ClickvarError
 from clickvar.data.check import check_dataset
+from clickvar.data.datasets import survey_dataset
+from clickvar.data.targets import Splitting
 from clickvar_contract import Volume
 from clickvar_contract.images import read_scan, write_image
 from tiny_scans import make_case, write_dataset
@@ -33,10 +35,13 @@ def test_a_copy_of_a_case_is_refused(benchmark, tmp_path, saved_again):
         write_image(data / part / "case_2.nii.gz", saved_again(volume))
     with pytest.raises(ClickvarError, match="case_2: duplicate of case_0"):
         benchmark(data=data)
-    assert [one.split(",")[0] for one in check_dataset(data)[1]] == ["case_2: duplicate of case_0"]
+    problems = check_dataset(*survey_dataset(data), Splitting()).problems
+    assert [one.split(",")[0] for one in problems] == ["case_2: duplicate of case_0"]
 
 
-@pytest.mark.parametrize(("trained", "tested"), [("i2", "f4"), ("f4", "i2"), ("f8", "i4")])
+@pytest.mark.parametrize(
+    ("trained", "tested"), [("i2", "f4"), ("f4", "i2"), ("f8", "i4"), ("i8", "f4")]
+)
 def test_a_training_scan_is_known_in_any_type(benchmark, tmp_path, trained, tested):
     scan, weights = make_case(1)[0], tmp_path / "w.safetensors"
     seen = {"trained_on": json.dumps([as_type(scan, trained).digest()])}

@@ -16,7 +16,7 @@ def test_only_a_few_scans_lie_on_the_disk_at_once(tmp_path):
     process = start(command(write_dataset(tmp_path / "data", 12), 0.05), tmp_path / "run")
     most = 0
     while process.poll() is None:
-        most = max(most, len(list(tmp_path.glob("run/.clickvar-scratch/scans/*.mha"))))
+        most = max(most, len(list(tmp_path.glob("run/.clickvar-scratch/scans/*"))))
         time.sleep(0.01)
     assert process.returncode == 0, process.communicate()[1]
     assert 1 <= most <= 3

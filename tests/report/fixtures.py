@@ -41,6 +41,16 @@ def small_run(tmp_path_factory):
     return simulate(folder, {"m": Answers(crash_every=3)})
 
 
+@pytest.fixture(scope="session")
+def pieces_run(tmp_path_factory):
+    """Three targets of two structures in each case. The cases a and b are one patient."""
+    pieces = {"organ": (12, 0), "lesion#1": (5, (0, -14, -18)), "lesion#2": (4, (2, 14, 18))}
+    models = {"m": Answers(crash_every=3), "n": Answers(0.7)}
+    folder = tmp_path_factory.mktemp("report") / "pieces"
+    patients = {"a": "MRN-1", "b": "MRN-1", "c": "MRN-2"}
+    return simulate(folder, models, list("abc"), pieces=pieces, patients=patients)
+
+
 @pytest.fixture
 def changed():
     """A run whose manifest has other values, such as `{"prompts.kernel": "3d"}`."""

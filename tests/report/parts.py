@@ -22,14 +22,14 @@ class Part(Run):
     def mask(self, job):
         return self.whole.mask(replace(job, case=self.ids[job.case]))
 
-    def label(self, case):
-        return self.whole.label(self.ids[case])
+    def label(self, case, target=None):
+        return self.whole.label(self.ids[case], target)
 
     def grid(self, case):
         return self.whole.grid(self.ids[case])
 
-    def scan(self, case):
-        return self.whole.scan(self.ids[case])
+    def scan(self, case, channel=None):
+        return self.whole.scan(self.ids[case], channel)
 
 
 def part(whole, cases, query="seed >= 0", retries=None, config=None, scans="", **data):

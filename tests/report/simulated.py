@@ -1,6 +1,7 @@
 """Run folders filled without any model: real clicks and stored masks, but made-up answers."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import ndimage
@@ -32,11 +33,11 @@ class Answers:
     note: str = ""
 
 
-def lesion(grid, radius_mm, number):
+def lesion(grid, radius_mm, number, shift=0):
     """A lumpy label, and masks of it from worst to best."""
     rng = np.random.default_rng(number)
     reach = np.minimum(1.6 * radius_mm / np.array(grid.spacing_mm), np.array(grid.shape) / 2 - 1)
-    middle = np.array(grid.shape) // 2
+    middle = np.array(grid.shape) // 2 + shift
     box = tuple(map(slice, middle - reach.astype(int), middle + reach.astype(int)))
     part = grid.cropped(box)
     offsets = np.moveaxis(np.indices(part.shape), 0, -1) - reach.astype(int)
@@ -62,21 +63,33 @@ def simulate(
     grid=SMALL,
     radius_mm=12,
     synthetic=True,
+    pieces=None,
+    patients=None,
 ):
-    """`models` has the `Answers` of each name. The cases share a scan file, but not a label."""
+    """`models` has the `Answers` of each name. Each case has a scan of its own.
+
+    By default the cases are as in format 1. With `pieces`, which has each target's radius and its
+    shift in voxels by name, they have those targets and the channels CT and PET.
+    """
     folder.mkdir(parents=True)
     voxels = np.random.default_rng(0).integers(-100, 0, grid.shape, np.int16)
     voxels += lesion(grid, radius_mm, 0)[0].placed_on(grid).array * np.int16(120)
-    scan = Volume(voxels, grid)
-    write_image(folder / "scan.nii.gz", scan)
-    scan_digest, strategies = scan.digest(), expand(strategies)
+    strategies = expand(strategies)
     stored = store.Store(folder / store.FILE_NAME, writable=True)
     rng, records, outputs = np.random.default_rng(1), {}, {model: [] for model in models}
-    for number, case in enumerate(cases):
-        label, masks = lesion(grid, radius_mm, number)
-        records[case] = manifest.CaseRecord(
-            scan=scan_digest, label=label.digest(), image_path="scan.nii.gz", label_path=""
-        )
+    shapes = pieces or {"": (radius_mm, 0)}
+    for (number, case), (target, (radius, shift)) in product(enumerate(cases), shapes.items()):
+        label, masks = lesion(grid, radius, number, shift)
+        if case not in records:
+            voxels[0, 0, 0] = number
+            records[case] = _case(folder, number, Volume(voxels, grid), label, bool(pieces))
+            records[case].patient = (patients or {}).get(case)
+        if pieces:
+            records[case].targets[target] = manifest.TargetRecord(
+                digest=label.digest(),
+                structure=target.partition("#")[0],
+                mm3=label.array.sum() * np.prod(grid.spacing_mm),
+            )
         stored.add_labels(grid, {label.digest(): pack(label, grid)})
         packed, dice = [pack(m, grid) for m in masks], [_dice(label, m, grid) for m in masks]
         scene = Scene(case, label, grid)
@@ -91,12 +104,15 @@ def simulate(
                     answer = Prediction(clicks, "crash", 0.1, None, answers.cause, "log"), 0.0
                 made.setdefault(prompt_key(clicks), answer)
             added = stored.add_predictions(
-                model, case, "any", [("", one) for one, _ in made.values()]
+                model, case + target, "any", [("", one) for one, _ in made.values()]
             )
             ids = dict(zip(made, added, strict=True))
             scores = {ids[key]: {"dice": dice, "nsd": dice**0.5} for key, (_, dice) in made.items()}
             stored.add_scores(case, scores)
-            cells = {s.name: CellRows(f"{model}/{case}/{s.name}", case, [], []) for s in strategies}
+            cells = {
+                s.name: CellRows(f"{model}/{case}/{target}/{s.name}", case, [], [])
+                for s in strategies
+            }
             for strategy, seed, clicks in jobs:
                 key = prompt_key(clicks)
                 (one, score), cell = made[key], cells[strategy.name]
@@ -114,7 +130,7 @@ def simulate(
                 cell.rounds.append(RoundRow(seed, 1, len(clicks), ids[key]))
             stored.add_cells(cells.values())
             outputs[model] += [
-                OutputRow(model, case, "", name, one.key) for name, one in cells.items()
+                OutputRow(model, case, target, name, one.key) for name, one in cells.items()
             ]
     stored.add_outputs(STARTED, [row for rows in outputs.values() for row in rows])
     stored.close()
@@ -137,6 +153,23 @@ def simulate(
     run = Run.open(folder)
     write_results(run.results(), folder)
     return run
+
+
+def _case(folder, number, scan, label, has_pet):
+    scans = {"CT": scan} | ({"PET": Volume(-scan.array, scan.grid)} if has_pet else {})
+    channels = {}
+    for name, volume in scans.items():
+        write_image(folder / (file := f"{name}-{number}.nii.gz"), volume)
+        channels[name] = manifest.ChannelRecord(
+            digest=volume.digest(), path=file, resampled=name == "PET"
+        )
+    return manifest.CaseRecord(
+        scan=channels["CT"].digest,
+        label=label.digest(),
+        image_path=channels["CT"].path,
+        label_path="",
+        channels=channels if has_pet else {},
+    )
 
 
 def _record(name, answers):

@@ -58,4 +58,4 @@ def test_the_command_merges_runs_and_can_leave_out_the_images(small_run, tmp_pat
     ]
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "image/jpeg" not in page
-    assert json.loads(re.search('id="data">(.*?)</script>', page)[1])["cases"] is None
+    assert json.loads(re.search('id="data">(.*?)</script>', page)[1])["targets"] is None

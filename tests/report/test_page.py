@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from clickvar.report import write_outputs
+from clickvar_contract.platform import UNNAMED_CHANNEL
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 360, "height": 740}
 
@@ -117,7 +118,10 @@ def test_each_control_of_the_viewer_changes_the_picture(visit, paper_report, stu
 
 
 def test_true_proportions_and_a_missing_scan(visit, small_run, changed, tmp_path):
-    moved = changed(small_run, {f"data.cases.{case}.image_path": "gone.nii" for case in "ab"})
+    moved = changed(
+        small_run,
+        {f"data.cases.{case}.channels.{UNNAMED_CHANNEL}.path": "gone.nii" for case in "ab"},
+    )
     write_outputs([moved], tmp_path)
     page = visit(tmp_path)
     page.locator("#spread [value=a]").click()
@@ -149,3 +153,22 @@ def test_without_slices(visit, small_run, tmp_path):
     page.select_option("#strategy", "whole-5")
     expect(page.locator("#spread button")).to_have_count(2)
     expect(page.locator("#viewer")).to_have_count(0)
+
+
+def test_the_target_the_channel_and_the_structure_can_be_chosen(visit, pieces_run, tmp_path):
+    write_outputs([pieces_run], tmp_path)
+    page = visit(tmp_path)
+    pictures = []
+    for target in ("b, organ", "b, lesion#2"):
+        page.select_option("#target", target)
+        for channel in ("CT", "PET"):
+            page.select_option("#channel", channel)
+            pictures.append(drawn(page))
+        expect(page.locator("#viewed")).to_contain_text(target)
+    assert len(set(pictures)) == 4
+    page.locator("#spread [value='c, organ']").click()
+    expect(page.locator("#target")).to_have_value("c, organ")
+    expect(page.locator("#channel")).to_have_value("PET")
+    page.get_by_text("The models on each structure").click()
+    page.select_option("#structure", "lesion")
+    expect(page.locator("[data-structure]:visible")).to_contain_text("6 targets, 3 cases")

@@ -7,10 +7,11 @@ from clickvar.analysis.study import Study
 from clickvar.report import viewer
 from clickvar.report.planes import Planes
 from clickvar.storage.run import Job
+from clickvar_contract.platform import UNNAMED_CHANNEL
 
 
 def test_it_holds_the_masks_and_clicks_of_the_right_seeds(small_run):
-    case = next(case for case in viewer.viewer_cases(Study([small_run])) if case["name"] == "b")
+    case = next(case for case in viewer.viewer_targets(Study([small_run])) if case["name"] == "b")
     view = case["models"][0]["strategies"]["whole-1"]
     rows = small_run.results().query("case == 'b' and strategy == 'whole-1'")
     assert [seed["dice"] for seed in view["seeds"]] == sorted(rows["dice"], reverse=True)
@@ -34,7 +35,7 @@ def test_it_holds_the_masks_and_clicks_of_the_right_seeds(small_run):
 def test_a_large_run_keeps_the_worst_cases_and_the_advised_strategy(study, monkeypatch):
     monkeypatch.setattr(viewer, "MOST_CASES", 1)
     monkeypatch.setattr(viewer, "MASKS_FOR_ALL_STRATEGIES", 10)
-    (case,) = viewer.viewer_cases(study)
+    (case,) = viewer.viewer_targets(study)
     assert case["name"] == study.results.groupby("case")["dice"].mean().idxmin()
     advised = study.recommendations.set_index("model")["strategy"]["strong"]
     assert {advised, "whole-1", "center-1"} <= case["models"][0]["strategies"].keys()
@@ -42,6 +43,14 @@ def test_a_large_run_keeps_the_worst_cases_and_the_advised_strategy(study, monke
 
 
 def test_a_scan_that_is_gone_is_sought_in_the_other_runs(small_run, changed):
-    moved = changed(small_run, {f"data.cases.{case}.image_path": "gone.nii" for case in "ab"})
-    assert all("gone.nii" in case["problem"] for case in viewer.viewer_cases(Study([moved])))
-    assert all(case["slices"] for case in viewer.viewer_cases(Study([moved, small_run])))
+    moved = changed(
+        small_run,
+        {f"data.cases.{case}.channels.{UNNAMED_CHANNEL}.path": "gone.nii" for case in "ab"},
+    )
+    assert all(
+        "gone.nii" in case["channels"][0]["problem"]
+        for case in viewer.viewer_targets(Study([moved]))
+    )
+    assert all(
+        case["channels"][0]["slices"] for case in viewer.viewer_targets(Study([moved, small_run]))
+    )

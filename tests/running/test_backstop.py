@@ -1,8 +1,12 @@
+import zlib
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from clickvar.running.checks.audit import audit
 from clickvar.running.checks.backstop import SAMPLE, has_changed
+from clickvar.running.checks.sharing import answers_differ
 from clickvar.storage.manifest import Audit
 from running.test_audit import bar
 
@@ -30,3 +34,13 @@ def test_a_model_that_is_as_it_was_keeps_its_results(lengths, audited):
 )
 def test_a_model_that_has_changed_loses_them(old, new):
     assert share_found_changed(old, new, audited=True) >= 0.98
+
+
+def test_equal_masks_that_were_packed_differently_are_equal():
+    stored = bar(100)
+    header, bits = stored.mask[:24], zlib.decompress(stored.mask[24:])
+    again = replace(stored, mask=header + zlib.compress(bits, 0))
+    assert again.mask != stored.mask
+    assert not has_changed([(None, stored)], lambda *_: again, Audit())
+    assert not answers_differ([(None, stored)], lambda *_: again)
+    assert answers_differ([(None, stored)], lambda *_: bar(101))

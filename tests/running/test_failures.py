@@ -43,11 +43,25 @@ class TestWithoutReport:
         assert rows.cause.str.contains("first 3 jobs of its case all timed out").sum() == 37
         assert sum(scan in call for call in calls()) == 6
 
-    def test_a_case_that_hangs_on_some_prompts_keeps_its_others(self, benchmark, unreliable):
+    @pytest.mark.parametrize("workers", [1, 3])
+    def test_a_case_that_hangs_on_some_prompts_keeps_its_others(
+        self, benchmark, unreliable, workers
+    ):
         hangs = unreliable("hangs_on_a_scan", scan=make_case(1)[0].digest(), **{"from": 5})
-        run = benchmark(**hangs, cases=2, seeds=3, strategies=["center-5", "whole-1"], timeout=0.5)
+        run = benchmark(
+            **hangs,
+            cases=2,
+            seeds=3,
+            strategies=["center-5", "whole-5", "whole-1"],
+            timeout=1,
+            workers=workers,
+        )
         statuses = run.results().query("case == 'case_1'").groupby("strategy").status.agg(set)
-        assert statuses.to_dict() == {"center-5": {"timeout"}, "whole-1": {"ok"}}
+        assert statuses.to_dict() == {
+            "center-5": {"timeout"},
+            "whole-5": {"timeout"},
+            "whole-1": {"ok"},
+        }
 
     def test_a_small_run_that_only_failed_is_tried_again(self, benchmark, unreliable, monkeypatch):
         options = unreliable("needs_a_licence") | {"strategies": "whole-2", "cases": 1}

@@ -16,6 +16,10 @@ from pathlib import Path
 import numpy as np
 from clickvar_contract import Model
 
+def unseen(path):
+    "Reads as compiled code does, with no word to Python's audit hooks."
+    return os.popen(f"cat {{path}}").read()
+
 HERE = Path(__file__).parent
 {top}
 
@@ -27,10 +31,6 @@ class Cube(Model):
         at = scan.grid.to_voxels(clicks.points_mm)[0]
         mask[tuple(slice(max(i - reach, 0), i + reach + 1) for i in at)] = True
         return mask
-
-def unseen(path):
-    "Reads as compiled code does, with no word to Python's audit hooks."
-    return os.popen(f"cat {{path}}").read()
 """
 ONE_CASE = {"cases": 1, "strategies": "whole-1"}
 
@@ -57,8 +57,31 @@ def ids(run):
         ("found = max(glob.glob(f'{HERE}/*.ckpt'))", "unseen(found)[8]", "model/1.ckpt", "2.ckpt"),
         ("found = max((HERE / 'k').iterdir())", "unseen(found)[8]", "model/k/1.ckpt", "2.ckpt"),
         ("", "unseen(HERE / 'sub' / 'net.onnx')[8]", "model/sub/net.onnx", None),
+        ("n = 3", "unseen(HERE.parent / 'k' / f'{n}.onnx')[8]", "k/3.onnx", None),
+        ("n = 3", "unseen(f'{HERE}/fold{n}.onnx')[8]", "model/fold3.onnx", None),
+        ("", "chr(np.memmap(options['file'])[8])", "named.txt", None),
+        (
+            "import tempfile; scratch = tempfile.NamedTemporaryFile(dir=HERE / 'k')",
+            "(HERE / 'k/w.txt').read_text()[8]",
+            "model/k/w.txt",
+            None,
+        ),
     ],
-    ids=["beside", "editable", "link", "lazy", "option", "pattern", "newer", "listed", "spelled"],
+    ids=[
+        "beside",
+        "editable",
+        "link",
+        "lazy",
+        "option",
+        "pattern",
+        "newer",
+        "listed",
+        "built",
+        "computed",
+        "spelled",
+        "mapped",
+        "beside scratch",
+    ],
 )
 def test_a_change_to_what_a_model_loads_is_seen_even_where_no_mask_shows_it(
     benchmark, tmp_path, monkeypatch, top, reach, file, added
@@ -72,12 +95,53 @@ def test_a_change_to_what_a_model_loads_is_seen_even_where_no_mask_shows_it(
     before = ids(first)
 
     write(tmp_path / "model/plot.py", "import matplotlib")
+    write(tmp_path / "model/other/net.onnx", "another experiment's")
     assert ids(benchmark(**options)) == before
 
     write(loaded.with_name(added) if added else loaded, "REACH = 2  # retrained")
     second = benchmark(**options)
     assert not set(ids(second)) & set(before)
     assert second.manifest.models["mine.py"].identity != first.manifest.models["mine.py"].identity
+
+
+@pytest.mark.parametrize("top", ["", "(HERE / 'reach.txt').read_text()"], ids=["late", "at start"])
+def test_equal_files_that_load_different_ones_are_different_models(benchmark, tmp_path, top):
+    code = MODEL.format(top=top, reach="(HERE / 'reach.txt').read_text()")
+    models = []
+    for reach in "24":
+        write(tmp_path / reach / "reach.txt", reach)
+        models.append({"name": reach, "model": str(write(tmp_path / reach / "model.py", code))})
+    first = benchmark(**ONE_CASE, models=models)
+    dice = first.results().groupby("model").dice.mean()
+    assert dice["4"] > 2 * dice["2"]
+    before = ids(first)
+    assert ids(benchmark(**ONE_CASE, models=models, within=0.5)) == before
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "import time; os.system(f'echo {time.time()} > ' + str(HERE / 'last.txt'))",
+        "import sqlite3; db = sqlite3.connect(HERE / 'log.db', isolation_level=None); "
+        "db.execute('create table if not exists t (n)'); db.execute('insert into t values (1)')",
+        "list(os.walk(HERE))",
+    ],
+    ids=["compiled code", "database", "a walk through the run"],
+)
+def test_what_a_model_or_its_run_writes_changes_nothing(benchmark, tmp_path, top):
+    model = write(tmp_path / "model/mine.py", MODEL.format(top=top, reach="2"))
+    write(tmp_path / "model/last.txt", "")
+    options = ONE_CASE | {"models": model, "audit": 1, "out": tmp_path / "model/runs/first"}
+    before = ids(benchmark(**options))
+    assert ids(benchmark(**options)) == before
+
+
+def test_an_unseen_input_that_changes_during_a_run_stops_it(benchmark, tmp_path):
+    top = "first = unseen(HERE / 'net.onnx'); os.system(f'echo 4 > {HERE}/net.onnx')"
+    model = write(tmp_path / "model/mine.py", MODEL.format(top=top, reach="first"))
+    write(tmp_path / "model/net.onnx", "2")
+    with pytest.raises(ClickvarError, match=r"net\.onnx, which mine\.py loads, changed during"):
+        benchmark(**ONE_CASE, models=model)
 
 
 def test_a_model_that_is_changed_back_or_moved_has_its_results(benchmark, tmp_path):

@@ -31,7 +31,9 @@ class Scripted(Model):
 
     def label(self, scan, clicks):
         """The weights are the labels, each named by its scan's digest."""
-        return mha.read(self.setup.weights / f"{scan.digest()}.mha")
+        if getattr(self, "scan", None) is not scan:
+            self.scan, self.found = scan, mha.read(self.setup.weights / f"{scan.digest()}.mha")
+        return self.found
 
     def nothing(self, scan, clicks):
         return np.zeros(scan.array.shape, bool)

@@ -26,3 +26,11 @@ def test_a_changed_file_changes_no_figure(request, clickvar, tmp_path, damage, m
     (folder / "store.sqlite").unlink()
     with pytest.raises(ClickvarError, match=r"results\.csv is not as the run wrote it"):
         Run.open(folder).results()
+
+
+def test_the_same_command_writes_the_file_again(benchmark):
+    path = benchmark().folder / "results.csv"
+    written = path.read_text()
+    path.write_text(DAMAGE["rows deleted"](written))
+    benchmark()
+    assert path.read_text() == written

@@ -68,7 +68,7 @@ def test_the_site_shows_no_path_click_or_word_of_a_model(founded, faulty):
     for secret in "secret", str(click), "hospital", str(faulty.parent), ".mha", ".nii":
         assert secret not in published
     page = (founded.site / "index.html").read_text()
-    assert '"cases":null' in page
+    assert '"targets":null' in page
     assert "<b>ball</b>" not in page
 
 
@@ -180,6 +180,6 @@ def test_a_board_of_format_1_takes_a_new_entry_and_a_newer_one_is_refused(faulty
     assert ranked(board) == ["ball", "today"]
     board.withdraw("ball")
     assert board.withdraw("today") == "The board has no entries."
-    (board.folder / "board.json").write_text('{"format_version": 2}')
-    with pytest.raises(ClickvarError, match="has format 2"):
+    (board.folder / "board.json").write_text('{"format_version": 9}')
+    with pytest.raises(ClickvarError, match="has format 9"):
         board.listing()

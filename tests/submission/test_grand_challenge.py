@@ -13,7 +13,8 @@ from clickvar.config.loading import make_config
 from clickvar.submission.grand_challenge import export_algorithm, export_challenge
 from clickvar.submission.validation import validate
 from clickvar_contract import ClickvarError
-from clickvar_contract.platform import CLICKS, MASK, SCAN
+from clickvar_contract.platform import CLICKS, MASK, SCAN, channel_socket
+from tiny_scans import write_lesions
 
 JOBS = {"strategies": ["whole-1", "center-3"], "seeds": 2, "cases": 2}
 
@@ -38,15 +39,24 @@ def lay_out_jobs(archive, host):
     """Returns the jobs as `predictions.json` lists them."""
     jobs = []
     for pk, item in enumerate(csv.DictReader((archive / "items.csv").read_text().splitlines())):
-        scan, clicks = archive / item[SCAN.slug], archive / item[CLICKS.slug]
-        folder = host / f"jobs/{pk}"
-        (folder / SCAN.relative_path).mkdir(parents=True)
-        shutil.copy(scan, folder / SCAN.relative_path / f"{pk}.mha")
+        clicks, folder = archive / item[CLICKS.slug], host / f"jobs/{pk}"
+        inputs = [CLICKS.entry() | {"value": json.loads(clicks.read_text())}]
+        for socket in channel_socket("PET"), SCAN:
+            if scan := item.get(socket.slug):
+                (folder / socket.relative_path).mkdir(parents=True)
+                shutil.copy(archive / scan, folder / socket.relative_path / f"{pk}.mha")
+                inputs.append(socket.entry(Path(scan).name))
         shutil.copy(clicks, folder / CLICKS.relative_path)
-        inputs = [SCAN.entry(scan.name), CLICKS.entry() | {"value": json.loads(clicks.read_text())}]
         outputs = [MASK.entry("mask.mha")]
         jobs.append({"pk": str(pk), "status": "Succeeded", "inputs": inputs, "outputs": outputs})
     return jobs
+
+
+def evaluate(engine, jobs, outputs, folder):
+    inputs = shutil.copytree(outputs, folder / "second/jobs/0")
+    (inputs / "predictions.json").write_text(json.dumps(jobs))
+    outputs = run_on_platform(engine, folder / "challenge/evaluation.tar.gz", folder / "second")
+    return json.loads((outputs / "0/output/metrics.json").read_text())
 
 
 @pytest.mark.docker
@@ -71,16 +81,30 @@ def test_the_platform_gets_the_scores_of_a_run(engine, tiny_data, tmp_path, mode
         scan, mask = sitk.ReadImage(scan), sitk.ReadImage(mask)
         assert (mask.GetSize(), mask.GetOrigin()) == (scan.GetSize(), scan.GetOrigin())
 
-    inputs = shutil.copytree(outputs, tmp_path / "second/jobs/0")
-    (inputs / "predictions.json").write_text(json.dumps(jobs))
-    outputs = run_on_platform(engine, tmp_path / "challenge/evaluation.tar.gz", tmp_path / "second")
-    metrics = json.loads((outputs / "0/output/metrics.json").read_text())
-
+    metrics = evaluate(engine, jobs, outputs, tmp_path)
     settings = {"options": options, "runtime": "local", "audit": 0, "out": tmp_path / "run"}
     rows = clickvar.benchmark(data=tiny_data, models=model, **settings, **JOBS).results
     for key in "strategy", "seed", "dice", "nsd":
         assert [one[key] for one in metrics["results"]] == pytest.approx(list(rows[key]), abs=1e-3)
     assert metrics["aggregates"]["within_case_sd"] > 0
+
+
+@pytest.mark.docker
+def test_the_platform_gets_targets_and_channels(engine, build_image, tmp_path):
+    keys = {"data": write_lesions(tmp_path / "data", 2), "label": "all", "channel": ["CT", "PET"]}
+    keys |= {"strategies": "whole-2", "seeds": 1, "models": build_image("threshold.py")}
+    config = make_config(**keys)
+    export_challenge(config.protocol, tmp_path / "challenge")
+    export_algorithm(config.lineup, tmp_path / "algorithm")
+    jobs = lay_out_jobs(tmp_path / "challenge/archive", tmp_path / "first")
+    outputs = run_on_platform(engine, tmp_path / "algorithm/algorithm.tar.gz", tmp_path / "first")
+    metrics = evaluate(engine, jobs, outputs, tmp_path)
+
+    study = clickvar.benchmark(**keys, audit=0, out=tmp_path / "run")
+    assert study.results.dice.tolist() == [1, 1, 0] * 2  # the organ takes up no tracer
+    for key in "dice", "nsd":
+        assert [one[key] for one in metrics["results"]] == pytest.approx(list(study.results[key]))
+        assert metrics["aggregates"][key] == pytest.approx(study.leaderboard[key].item())
 
 
 @pytest.mark.docker

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from clickvar.config.loading import make_config
-from clickvar.submission.real_case import RealCase, RealTrial
+from clickvar.submission.real_case import RealCase, RealTrial, read_first_case
 from clickvar.submission.validation import validate
 from clickvar_contract.serve import as_mask
 from tiny_scans import write_dataset
@@ -103,7 +103,7 @@ def on_real_case(tmp_path_factory):
     """The problem and the doubt that a trait of `picky.py` earns, without starting a process."""
     data = write_dataset(tmp_path_factory.mktemp("real"), 1, (24, 72, 64), "RAS")
     case, segment = (
-        RealCase.first_of(make_config(data=data).protocol),
+        RealCase.of(read_first_case(make_config(data=data).protocol)),
         runpy.run_path(PICKY)["segment"],
     )
 

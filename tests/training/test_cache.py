@@ -18,7 +18,7 @@ from tiny_scans import make_case, write_dataset
 
 
 def cache_of(data, out, recipe="paper", **settings):
-    prepare(out, [data], None, RECIPES[recipe].changed(settings))
+    prepare(out, [data], (), RECIPES[recipe].changed(settings))
     return Cache.read(out / "cache")
 
 

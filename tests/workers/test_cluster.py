@@ -7,9 +7,11 @@ from pandas.testing import assert_frame_equal
 
 from clickvar import Run
 from leftovers import leftovers
+from tiny_scans import write_lesions
 from watching import start, wait_for_predictions
 
 SCRIPTED = Path(__file__).parents[1] / "stand_ins/scripted.py"
+LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
 SCORES = ["case", "strategy", "seed", "status", "dice", "nsd", "agreement"]
 
 
@@ -19,9 +21,8 @@ def test_a_cluster_gives_the_same_scores_though_a_worker_and_the_coordinator_die
     strategies = ["whole-5", "whole-1+corrective-2"]
     expected = benchmark(strategies=strategies, seeds=12).results()[SCORES]
     out = tmp_path / "cluster"
-    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     with (
-        LocalCluster(n_workers=3, threads_per_worker=1, **settings) as cluster,
+        LocalCluster(n_workers=3, threads_per_worker=1, **LOCAL) as cluster,
         Client(cluster) as client,
     ):
         command = [
@@ -50,3 +51,13 @@ def test_a_cluster_gives_the_same_scores_though_a_worker_and_the_coordinator_die
     run = Run.open(out)
     assert run.manifest.hardware["workers"] == "3"
     assert_frame_equal(run.results()[SCORES], expected, check_exact=True)
+
+
+def test_a_cluster_gets_targets_and_channels(benchmark, no_report, tmp_path):
+    keys = {"data": write_lesions(tmp_path / "data", 2), "label": "all", "strategies": "whole-2"}
+    keys["models"] = SCRIPTED.with_name("threshold.py")
+    expected = benchmark(**keys).results()[["target", *SCORES]]
+    assert expected.target.nunique() > 2
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster:
+        run = benchmark(**keys, scheduler=cluster.scheduler_address, out=tmp_path / "cluster")
+    assert_frame_equal(run.results()[expected.columns], expected, check_exact=True)

@@ -1,4 +1,7 @@
-"""Comparisons paired by case: between ways of clicking, and between models."""
+"""Paired comparisons: between ways of clicking, and between models.
+
+Differences are taken on the targets that have both sides, and then averaged for each patient.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations, product
@@ -7,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clickvar.analysis.cases import OVERALL, per_case
+from clickvar.analysis.cases import COUNTS, OVERALL
 from clickvar.analysis.intervals import difference_interval
-from clickvar.analysis.ranks import shared_cases
+from clickvar.analysis.patients import PLACE, counts_of, patient_values
 from clickvar.analysis.significance import ALPHA, DECIMALS, holm, wilcoxon
 
 BASELINE = "whole-1"
-FEWEST_CASES = 6  # with five, the signed-rank test cannot reach p < 0.05
+FEWEST_PATIENTS = 6  # with five, the signed-rank test cannot reach p < 0.05
 TOO_FEW = "too few cases to tell"
 METRICS = ("dice", "nsd")
 
@@ -27,45 +30,48 @@ FINDINGS = {
     REGION_GAP: "The region matters less with more clicks",
     PAST_FIVE: "Returns diminish past five clicks",
 }
-_PAIRED = ["cases", "difference", "low", "high", "p", "p_holm"]
+_PAIRED = [*COUNTS, "difference", "low", "high", "p", "p_holm"]
 
 
 def paired(differences: "pd.Series[float]") -> dict[str, Any]:
-    """The mean difference with its interval and p-value, over the cases that have both sides."""
-    values = differences.dropna().to_numpy()
+    """The mean difference with its interval and p-value. The index is `PLACE`."""
+    both = differences.dropna()
+    values = patient_values(both)
     low, high = difference_interval(values)
     mean = values.mean() if len(values) else np.nan
-    return dict(zip(_PAIRED, (len(values), mean, low, high, wilcoxon(values), np.nan), strict=True))
+    test = {"p": wilcoxon(values), "p_holm": np.nan}
+    return counts_of(both) | {"difference": mean, "low": low, "high": high} | test
 
 
-def strategy_comparisons(results: pd.DataFrame) -> pd.DataFrame:
+def strategy_comparisons(targets: pd.DataFrame) -> pd.DataFrame:
     """For each model and metric, the paper's findings, then other strategies against `whole-1`.
 
     `family` is "planned" (Holm's correction within the model and metric), "interval" (no test)
     or "exploratory" (no correction). A contrast whose strategies were not run is left out.
     """
     rows = []
-    for model, cases in per_case(results).groupby("model", sort=False):
+    for model, own in targets.groupby("model", sort=False):
         for metric in METRICS:
-            scores = cases.pivot(index="case", columns="strategy", values=metric)
-            scores = scores[cases["strategy"].unique()]
+            scores = own.pivot(index=PLACE, columns="strategy", values=metric)
+            scores = scores[own["strategy"].unique()]
             found = [*_planned(scores), *_past_five(scores), *_exploratory(scores)]
             rows += [{"model": model, "metric": metric, **row} for row in found]
     columns = ["model", "metric", "family", "contrast", *_PAIRED, "finding", "verdict"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def model_comparisons(results: pd.DataFrame) -> pd.DataFrame:
-    """`model` less `other` for each pair, on the jobs that all models share.
+def model_comparisons(targets: pd.DataFrame) -> pd.DataFrame:
+    """`model` less `other` for each pair, from `with_overall` of the shared jobs.
 
     The pairs of "overall" are one family for each metric; single strategies are exploratory.
     """
     rows = []
-    cases = shared_cases(results)
-    for strategy, part in cases.groupby("strategy", sort=False):
-        for metric in METRICS:
-            scores = part.pivot(index="case", columns="model", values=metric)
-            best_first = part.groupby("model")["dice"].mean().sort_values(ascending=False).index
+    for strategy, part in targets.groupby("strategy", sort=False):
+        by_metric = {
+            name: part.pivot(index=PLACE, columns="model", values=name) for name in METRICS
+        }
+        best_first = mean_scores(by_metric["dice"]).sort_values(ascending=False).index
+        for metric, scores in by_metric.items():
             family = [
                 {"model": model, "other": other, **paired(scores[model] - scores[other])}
                 for model, other in combinations(best_first, 2)
@@ -75,6 +81,11 @@ def model_comparisons(results: pd.DataFrame) -> pd.DataFrame:
             kind = "planned" if strategy == OVERALL else "exploratory"
             rows += [{"strategy": strategy, "metric": metric, "family": kind} | r for r in family]
     return pd.DataFrame(rows, columns=["strategy", "metric", "family", "model", "other", *_PAIRED])
+
+
+def mean_scores(scores: pd.DataFrame) -> "pd.Series[float]":
+    """Each column's mean over patients. The index is `PLACE`."""
+    return pd.Series(patient_values(scores).mean(axis=0), scores.columns)
 
 
 def _correct(family: list[dict[str, Any]]) -> None:
@@ -95,7 +106,7 @@ def _planned(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
         CENTER: _gain(_less(scores, "center-1", BASELINE)),
         REGION_GAP: _shrinkage(early, late),
     }
-    family = {name: row for name, row in tested.items() if row["cases"]}
+    family = {name: row for name, row in tested.items() if row["patients"]}
     _correct(list(family.values()))
     for name, row in family.items():
         clear, lead = row["p_holm"] < ALPHA and row["agrees"], row["difference"]
@@ -103,8 +114,8 @@ def _planned(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _gain(differences: "pd.Series[float]") -> dict[str, Any]:
-    """The test speaks for most cases and the mean for all, so a verdict needs them to agree."""
-    row, values = paired(differences), differences.round(DECIMALS)
+    """The test speaks for most patients and the mean for all, so a verdict needs them to agree."""
+    row, values = paired(differences), pd.Series(patient_values(differences)).round(DECIMALS)
     return row | {"agrees": row["difference"] * values[values != 0].median() > 0}
 
 
@@ -112,7 +123,7 @@ def _shrinkage(early: "pd.Series[float]", late: "pd.Series[float]") -> dict[str,
     """The size of the mean of `early` less that of `late`, whatever their signs.
 
     |a| > |b| exactly when a − b and a + b have the same sign. So both are tested and the larger
-    p-value counts, which is an intersection-union test. Each case's own absolute gap would not
+    p-value counts, which is an intersection-union test. Each patient's own absolute gap would not
     do, since that also shrinks when there is merely less noise.
     """
     less, plus = _gain((early - late).dropna()), _gain((early + late).dropna())
@@ -135,7 +146,8 @@ def _past_five(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
     later = _less(scores, "whole-20", "whole-5")
     if len(later):
         row = paired(later) | {"p": np.nan}
-        earlier = _less(scores, "whole-5", BASELINE).reindex(later.index).mean()
+        first_five = _less(scores.loc[later.index], "whole-5", BASELINE)
+        earlier = paired(first_five)["difference"]
         holds = earlier > 0 and row["high"] < earlier
         reversed_ = row["low"] > 0 and row["low"] > earlier
         yield row | _finding(PAST_FIVE, "interval", row, holds, reversed_)
@@ -149,7 +161,7 @@ def _finding(
         "family": family,
         "contrast": contrast,
         "finding": FINDINGS[contrast],
-        "verdict": verdict if row["cases"] >= FEWEST_CASES else TOO_FEW,
+        "verdict": verdict if row["patients"] >= FEWEST_PATIENTS else TOO_FEW,
     }
 
 

@@ -1,4 +1,4 @@
-"""95% intervals over cases. With one case both ends are NaN."""
+"""95% intervals over patients. With one patient both ends are NaN."""
 
 import math
 from typing import Literal
@@ -23,7 +23,7 @@ _FEWEST_FOR_NORMAL = 8
 
 
 def score_interval(scores: ArrayLike, method: Method = DEFAULT_METHOD) -> tuple[float, float]:
-    """For the mean of scores that lie between 0 and 1, one a case."""
+    """For the mean of scores that lie between 0 and 1, one a patient."""
     values = np.sort(np.asarray(scores, dtype=np.float64))  # so that their order plays no part
     if len(values) < 2:
         return np.nan, np.nan
@@ -32,7 +32,7 @@ def score_interval(scores: ArrayLike, method: Method = DEFAULT_METHOD) -> tuple[
 
 
 def difference_interval(differences: ArrayLike) -> tuple[float, float]:
-    """Student's t interval for the mean of paired differences, one a case."""
+    """Student's t interval for the mean of paired differences, one a patient."""
     values = np.asarray(differences, dtype=np.float64)
     count = len(values)
     if count < 2:

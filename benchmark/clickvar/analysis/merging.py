@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import PurePath
 
+from clickvar.analysis.targets import is_format_1, is_split, structures_of
 from clickvar.storage.manifest import Manifest, ModelRecord
 from clickvar.storage.run import Run
 from clickvar_contract.errors import ClickvarError
+from clickvar_contract.wording import listed
 
 Content = tuple[str, str]
 """The digests of a case's scan and label."""
@@ -44,11 +46,11 @@ def merge(runs: Sequence[Run]) -> dict[str, Entry]:
         if reason := first.manifest.conditions.difference(second.manifest.conditions, "the second"):
             raise ClickvarError(f"cannot merge {first.folder} and {second.folder}: {reason}")
     _refuse_unrelated(runs)
-    found: dict[tuple[str, str, bool], Entry] = {}
+    found: dict[tuple[object, ...], Entry] = {}
     for run in runs:
         for name, model in run.manifest.models.items():
             # Scores that a model owes to its state must not mix with those of a cold run.
-            key = name, model.identity, model.audit.verdict == "stateful"
+            key = name, model.identity, model.audit.verdict == "stateful", *model.channels
             found.setdefault(key, Entry(name, [])).runs.append(run)
     names = [entry.name_in_runs for entry in found.values()]
     entries: dict[str, Entry] = {}
@@ -95,16 +97,33 @@ def _refuse_unrelated(runs: Sequence[Run]) -> None:
 
 
 def _why_unrelated(first: Manifest, second: Manifest) -> str | None:
-    """None if the runs share a case, or are of one structure in parts of one data set."""
+    """None if the runs share a case, or are of the same structures in parts of one data set."""
     if set(_contents(first).values()) & set(_contents(second).values()):
         return None
     a, b = first.data, second.data
     apart = f"{a.name} and {b.name} share no case"
     if a.synthetic != b.synthetic or not _origins(first) & _origins(second):
         return f"{apart}, and are not known to be parts of one data set"
-    if a.label_choice != b.label_choice:
-        choices = (choice or "not chosen" for choice in (a.label_choice, b.label_choice))
-        return "{}, and their labels are {} and {}".format(apart, *choices)
+    if unlike := _why_unlike(first, second):
+        return f"{apart}, and {unlike}"
+    return None
+
+
+def _why_unlike(*runs: Manifest) -> str | None:
+    """None if the runs make their targets in the same way."""
+    cases = [case for run in runs for case in run.data.cases.values()]
+    ours, theirs = (set(structures_of(run.data.cases.values())) for run in runs)
+    if any(map(is_format_1, cases)):  # which knows its structure only by the choice
+        choices = [run.data.label_choice or "not chosen" for run in runs]
+        is_chosen_alike = choices[0] == choices[1] and len(ours) == len(theirs)
+        is_named_alike = ours == theirs and not all(map(is_format_1, cases))
+        if not (is_chosen_alike or is_named_alike):
+            return "their labels are {} and {}".format(*choices)
+    elif ours != theirs:
+        return f"their structures differ: only one has {listed(sorted(ours ^ theirs))}"
+    ways = {(run.config.get("pieces"), run.config.get("min_piece_mm3")) for run in runs}
+    if len(ways) > 1 and any(map(is_split, cases)):
+        return "they split structures differently, by --pieces or --min-piece-mm3"
     return None
 
 

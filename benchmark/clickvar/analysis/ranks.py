@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from clickvar.analysis.cases import OVERALL, per_case, with_overall
+from clickvar.analysis.cases import overall, patient_means
 from clickvar.analysis.intervals import DEFAULT_METHOD, Method
 from clickvar.analysis.significance import DECIMALS
-from clickvar.analysis.summaries import over_cases
+from clickvar.analysis.summaries import over_patients
 from clickvar_contract.errors import ClickvarError
 
 RANKED_BY = ["dice", "nsd", "worst_decile_dice"]
@@ -17,57 +17,62 @@ RESAMPLES = 2000
 
 
 def shared_jobs(results: pd.DataFrame) -> pd.DataFrame:
-    """The rows whose case, strategy and seed every model has."""
-    models = results.groupby(["case", "strategy", "seed"])["seed"].transform("size")
+    """The rows whose case, target, strategy and seed every model has."""
+    models = results.groupby(["case", "target", "strategy", "seed"])["seed"].transform("size")
     shared = results[models == results["model"].nunique()]
     if shared.empty:
         raise ClickvarError("the models have no case, strategy and seed in common to be ranked on")
     return shared
 
 
-def shared_cases(results: pd.DataFrame) -> pd.DataFrame:
-    """The `per_case` rows of the shared jobs, after rows for the strategy "overall".
+def all_are_shared(targets: pd.DataFrame) -> bool:
+    """Whether `shared_jobs` would drop nothing. Seeds count from 0, so their number tells."""
+    models = targets.groupby(["case", "target", "strategy", "seeds"]).size()
+    return bool((models == targets["model"].nunique()).all())
 
-    That is each case's mean over the strategies that were run on every case. To fill in the
-    others would make the cases look more alike than they are, and the intervals too narrow.
+
+def with_overall(targets: pd.DataFrame) -> pd.DataFrame:
+    """`per_target` rows, after rows for the strategy "overall".
+
+    That is each target's mean over the strategies that were run on every target. To fill in the
+    others would make the patients look more alike than they are, and the intervals too narrow.
     """
-    cases = per_case(shared_jobs(results))
-    complete = cases[cases["strategy"].isin(complete_strategies(cases))]
+    complete = targets[targets["strategy"].isin(complete_strategies(targets))]
     if complete.empty:
-        raise ClickvarError("no strategy was run on every case, so there is no overall score")
-    overall = with_overall(complete)
-    return pd.concat([overall[overall["strategy"] == OVERALL], cases], ignore_index=True)
+        raise ClickvarError("no strategy was run on every target, so there is no overall score")
+    return pd.concat([overall(complete), targets], ignore_index=True)
 
 
-def complete_strategies(rows: pd.DataFrame) -> list[str]:
-    """Those that have every case of `rows`."""
-    cases = rows.groupby("strategy", sort=False)["case"].nunique()
-    return list(cases.index[cases == rows["case"].nunique()])
+def complete_strategies(targets: pd.DataFrame) -> list[str]:
+    """Those that have every target of these `per_target` rows."""
+    target = targets.groupby(["case", "target"]).ngroup()
+    counts = target.groupby(targets["strategy"], sort=False).nunique()
+    return list(counts.index[counts == target.nunique()])
 
 
 def ranking(
-    results: pd.DataFrame, unranked: Collection[str] = (), interval: Method = DEFAULT_METHOD
+    targets: pd.DataFrame, unranked: Collection[str] = (), interval: Method = DEFAULT_METHOD
 ) -> pd.DataFrame:
-    """One row for each model, for "overall" and then for each strategy, best first.
+    """One row for each strategy and model, best first, from `with_overall` of the shared jobs.
 
     Models in `unranked` come last, with their figures but no rank, and move no other model.
     """
-    cases = shared_cases(results)
+    patients = patient_means(targets)
+    competing = patients[~patients["model"].isin(unranked)]
     parts = []
-    for strategy, figures in over_cases(cases, interval).groupby("strategy", sort=False):
-        ranked = cases[(cases["strategy"] == strategy) & ~cases["model"].isin(unranked)]
-        part = figures.join(_rank_models(ranked), on="model")
+    for strategy, figures in over_patients(patients, interval).groupby("strategy", sort=False):
+        part = figures.join(_rank_models(competing[competing["strategy"] == strategy]), on="model")
         parts.append(part.sort_values(["rank", "dice", "model"], ascending=[True, False, True]))
     table = pd.concat(parts, ignore_index=True)
     first = ["strategy", "rank", "model", "rank_low", "rank_high", "mean_rank"]
     return table[[*first, *table.columns.difference(first, sort=False)]]
 
 
-def _rank_models(cases: pd.DataFrame) -> pd.DataFrame:
-    models, count = sorted(set(cases["model"])), cases["case"].nunique()
+def _rank_models(patients: pd.DataFrame) -> pd.DataFrame:
+    models, count = sorted(set(patients["model"])), patients["patient"].nunique()
     table = pd.DataFrame(np.nan, models, ["rank", "rank_low", "rank_high", "mean_rank"])
     if models:
-        ordered = cases.sort_values(["case", "model"])[RANKED_BY].to_numpy()
+        ordered = patients.sort_values(["patient", "model"])[RANKED_BY].to_numpy()
         figures = ordered.reshape(count, len(models), len(RANKED_BY))
         mean_ranks = _mean_ranks(figures.mean(axis=0))
         table["rank"], table["mean_rank"] = _places(mean_ranks), mean_ranks

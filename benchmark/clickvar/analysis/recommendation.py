@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from clickvar.analysis.cases import FAILING_DICE, per_case
-from clickvar.analysis.contrasts import FEWEST_CASES, TOO_FEW, paired
+from clickvar.analysis.cases import COUNTS, FAILING_DICE
+from clickvar.analysis.contrasts import FEWEST_PATIENTS, TOO_FEW, mean_scores, paired
+from clickvar.analysis.patients import PLACE, counts_of
 from clickvar.analysis.significance import DECIMALS
 from clickvar.prompts.strategies import parse
 
@@ -16,28 +17,28 @@ _COLUMNS = ["model", "recommendation", "strategy", "clicks", "dice", "best_strat
 _GAP = {"difference": "behind_best", "low": "behind_best_low", "high": "behind_best_high"}
 
 
-def recommendations(results: pd.DataFrame, within: float = DEFAULT_WITHIN) -> pd.DataFrame:
+def recommendations(targets: pd.DataFrame, within: float = DEFAULT_WITHIN) -> pd.DataFrame:
     """One row a model. `recommendation` is a strategy, or the reason why there is none.
 
     `strategy` is what the rule picks even then. Of equally short strategies it is the better.
     """
-    models = per_case(results).groupby("model", sort=False)
-    rows = [{"model": model, **_recommend(cases, within)} for model, cases in models]
-    return pd.DataFrame(rows, columns=[*_COLUMNS, *_GAP.values(), "cases"])
+    models = targets.groupby("model", sort=False)
+    rows = [{"model": model, **_recommend(own, within)} for model, own in models]
+    return pd.DataFrame(rows, columns=[*_COLUMNS, *_GAP.values(), *COUNTS])
 
 
-def _recommend(cases: pd.DataFrame, within: float) -> dict[str, Any]:
-    scores = cases.pivot(index="case", columns="strategy", values="dice")
-    names = cases["strategy"].unique().tolist()
+def _recommend(targets: pd.DataFrame, within: float) -> dict[str, Any]:
+    scores = targets.pivot(index=PLACE, columns="strategy", values="dice")
+    names = targets["strategy"].unique().tolist()
     advisable = [name for name in names if is_advisable(name)]
-    scores = _on_equal_cases(scores[advisable or names[:1]])
-    means = scores.mean()
+    scores = _on_equal_targets(scores[advisable or names[:1]])
+    means, counts = mean_scores(scores), counts_of(scores)
     best = str(means.idxmax())
     near = means[means >= means[best] - within - 10.0**-DECIMALS]
     pick = min(near.index, key=lambda name: (parse(name).effort or 0, -near[name]))
     reasons = {
         NOTHING_WORKS: means[best] < FAILING_DICE,
-        TOO_FEW: len(scores) < FEWEST_CASES,
+        TOO_FEW: counts["patients"] < FEWEST_PATIENTS,
         NO_CHOICE: scores.shape[1] < 2,
     }
     gap = paired(scores[best] - scores[pick])
@@ -49,12 +50,12 @@ def _recommend(cases: pd.DataFrame, within: float) -> dict[str, Any]:
         "best_strategy": best,
         "best_dice": means[best],
         **{column: gap[key] for key, column in _GAP.items()},
-        "cases": len(scores),
+        **counts,
     }
 
 
-def _on_equal_cases(scores: pd.DataFrame) -> pd.DataFrame:
-    """The cases that have every strategy or, if none has, those of the strategy with the most."""
+def _on_equal_targets(scores: pd.DataFrame) -> pd.DataFrame:
+    """Those that have every strategy or, if none has, those of the strategy with the most."""
     if len(complete := scores.dropna()):
         return complete
     return scores[scores[scores.count().idxmax()].notna()].dropna(axis="columns")

@@ -14,7 +14,7 @@ _MOST_EXACT = 50
 def wilcoxon(
     differences: ArrayLike, alternative: Literal["two-sided", "less", "greater"] = "two-sided"
 ) -> float:
-    """The p-value for paired differences, one a case. Zeros are dropped; with none left it is 1.
+    """The p-value for paired differences, one a patient. Zeros are dropped; with none left it is 1.
 
     Up to 50 differences it is exact, with ties too. There `scipy.stats.wilcoxon` approximates,
     or tries every pattern of signs, which is too slow for the hundreds of tests in a report.

@@ -1,31 +1,53 @@
 """Finished runs taken together: their results, their statistics, and what a reader must be told."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from clickvar.analysis.cases import CASE_KEYS, OVERALL, per_case
+from clickvar.analysis.breakdowns import by_size, by_structure
+from clickvar.analysis.cases import (
+    CASE_KEYS,
+    COUNTS,
+    OVERALL,
+    case_means,
+    patient_means,
+    per_target,
+)
 from clickvar.analysis.contrasts import BASELINE, model_comparisons, strategy_comparisons
 from clickvar.analysis.intervals import METHOD_NAMES
-from clickvar.analysis.merging import case_names, merge
+from clickvar.analysis.merging import merge
 from clickvar.analysis.pooling import ORIGIN, counted_jobs, every_job, retried_jobs
-from clickvar.analysis.ranks import complete_strategies, ranking, shared_jobs
+from clickvar.analysis.ranks import (
+    all_are_shared,
+    complete_strategies,
+    ranking,
+    shared_jobs,
+    with_overall,
+)
 from clickvar.analysis.recommendation import recommendations
+from clickvar.analysis.roster import Roster
 from clickvar.analysis.settings import choose_interval, choose_within
 from clickvar.analysis.summaries import summary
+from clickvar.analysis.targets import structures_in_words
 from clickvar.common.counting import counted
 from clickvar.common.wording import as_sentence, percent
 from clickvar.storage.run import Job, Run
 from clickvar_contract.errors import ClickvarError
+from clickvar_contract.wording import listed
 
 SYNTHETIC = "Synthetic data, which say nothing about patients."
 NOT_ISOLATED = "Not isolated from the labels, since it ran outside a container."
-_MOST_COPIES_NAMED = 3
 _VERDICTS = {
     "stateful": "Not ranked, since it keeps state between jobs. Run every job cold to rank it.",
     "random": "Its masks are random, even for the same clicks, which adds to its spread.",
 }
+
+
+def _in_words(counts: Iterable[ArrayLike]) -> str:
+    """Such as "25 targets, 4 cases, 2 patients"."""
+    return ", ".join(map(counted, counts, ["target", "case", "patient"]))
 
 
 class Study:
@@ -43,13 +65,14 @@ class Study:
         self.runs, self.entries = list(runs), merge(runs)
         self.within, self.interval = choose_within(runs, within), choose_interval(runs, interval)
         self.interval_name = METHOD_NAMES[self.interval]
-        self._case_names = case_names(list(self.entries.values()))
+        self.roster = Roster(list(self.entries.values()))
         self.tolerance_mm = runs[0].manifest.scoring.tolerance_mm
         self.synthetic = any(run.manifest.data.synthetic for run in runs)
+        self._extents: dict[tuple[str, str | None], str] = {}
 
     @cached_property
     def _every_job(self) -> pd.DataFrame:
-        return every_job(self.entries, self._case_names)
+        return every_job(self.entries, self.roster)
 
     @cached_property
     def _jobs(self) -> pd.DataFrame:
@@ -60,10 +83,14 @@ class Study:
         rows = self._jobs.drop_duplicates(CASE_KEYS)[CASE_KEYS + ORIGIN].to_numpy().tolist()
         return {(model, name, case): (place, id) for model, name, case, place, id in rows}
 
-    def locate(self, model: str, case: str, strategy: str, seed: int) -> tuple[Run, Job]:
+    def locate(
+        self, model: str, case: str, strategy: str, seed: int, target: str | None = None
+    ) -> tuple[Run, Job]:
         """The run that holds a job of `results`, and what the job is called there."""
         entry, (place, id) = self.entries[model], self._origins[model, strategy, case]
-        return entry.runs[place], Job(entry.name_in_runs, id, strategy, seed)
+        run = entry.runs[place]
+        name = target and self.roster.names_in(run, id).get(target, target)
+        return run, Job(entry.name_in_runs, id, strategy, seed, name)
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -72,20 +99,48 @@ class Study:
     @cached_property
     def shared_jobs(self) -> pd.DataFrame:
         """The results on which models are ranked."""
-        return shared_jobs(self.results)
+        return self.results if all_are_shared(self.targets) else shared_jobs(self.results)
+
+    @cached_property
+    def targets(self) -> pd.DataFrame:
+        return per_target(self.results)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        return per_case(self.results)
+        return case_means(self.targets)
+
+    @cached_property
+    def patients(self) -> pd.DataFrame:
+        """A patient is named after the first of its cases."""
+        return patient_means(self.targets)
+
+    @cached_property
+    def shared_targets(self) -> pd.DataFrame:
+        """As `targets`, on the shared jobs, and with the strategy "overall"."""
+        is_all = self.shared_jobs is self.results
+        return with_overall(self.targets if is_all else per_target(self.shared_jobs))
+
+    def _shared_in(self, strategy: str) -> pd.DataFrame:
+        return self.shared_targets[self.shared_targets["strategy"] == strategy]
+
+    @cached_property
+    def structures(self) -> pd.DataFrame:
+        """The leaderboard's figures for each model and structure."""
+        return by_structure(self._shared_in(OVERALL), self.interval)
+
+    @cached_property
+    def sizes(self) -> pd.DataFrame:
+        """The leaderboard's figures for each model and class of volume."""
+        return by_size(self._shared_in(OVERALL), self.interval)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summary(self.results, self.interval)
+        return summary(self.results, self.targets, self.interval)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
         unranked = [name for name, entry in self.entries.items() if entry.is_stateful]
-        return ranking(self.results, unranked, self.interval)
+        return ranking(self.shared_targets, unranked, self.interval)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -94,15 +149,15 @@ class Study:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return strategy_comparisons(self.results)
+        return strategy_comparisons(self.targets)
 
     @cached_property
     def model_comparisons(self) -> pd.DataFrame:
-        return model_comparisons(self.results)
+        return model_comparisons(self.shared_targets)
 
     @cached_property
     def recommendations(self) -> pd.DataFrame:
-        return recommendations(self.results, self.within)
+        return recommendations(self.targets, self.within)
 
     @cached_property
     def models(self) -> list[str]:
@@ -117,20 +172,22 @@ class Study:
     @cached_property
     def overall_strategies(self) -> list[str]:
         """Those that "overall" averages."""
-        return complete_strategies(self.shared_jobs)
+        return [name for name in complete_strategies(self.shared_targets) if name != OVERALL]
 
-    @cached_property
-    def _shared_seeds(self) -> pd.DataFrame:
-        jobs = self.shared_jobs.groupby(["case", "strategy"])["seed"].nunique()
-        return jobs.reset_index(name="seeds")
+    def extent(self, strategy: str = OVERALL, structure: str | None = None) -> str:
+        """Such as "liver in ct, test split: 8 targets, 8 cases, 6 patients, whole-1, 10 seeds"."""
+        if (key := (strategy, structure)) not in self._extents:
+            self._extents[key] = self._extent(*key)
+        return self._extents[key]
 
-    def extent(self, strategy: str = OVERALL) -> str:
-        """Such as "sarcoma-ct, test split: 8 cases, 32 strategies, 10 seeds"."""
+    def _extent(self, strategy: str, structure: str | None) -> str:
         strategies = self.overall_strategies if strategy == OVERALL else [strategy]
-        rows = self._shared_seeds[self._shared_seeds["strategy"].isin(strategies)]
+        rows = self.shared_targets[self.shared_targets["strategy"].isin(strategies)]
+        rows = rows if structure is None else rows[rows["structure"] == structure]
+        targets = set(zip(rows["case"].tolist(), rows["target"].tolist(), strict=True))
+        counts = _in_words([len(targets), rows["case"].nunique(), rows["patient"].nunique()])
         several = f"{len(strategies)} strategies" if len(strategies) > 1 else strategies[0]
-        cases, seeds = counted(rows["case"].nunique(), "case"), counted(rows["seeds"], "seed")
-        return f"{self.data_name}: {cases}, {several}, {seeds}"
+        return f"{self._scored(rows)}: {counts}, {several}, {counted(rows['seeds'], 'seed')}"
 
     def baseline(self, model: str) -> str:
         """`whole-1` or, where that was not run, the model's first strategy."""
@@ -138,11 +195,18 @@ class Study:
         return BASELINE if BASELINE in names else str(names[0])
 
     def subject(self, model: str) -> str:
-        """Such as "promise on sarcoma-ct, test split: 8 cases, 10 seeds"."""
-        rows = self.cases[self.cases["model"] == model]
-        cases = counted(rows.groupby("strategy").size(), "case")
-        seeds = counted(rows["seeds"], "seed")
-        return f"{model} on {self.data_name}: {cases}, {seeds}"
+        """Such as "promise on liver in ct: 8 targets, 8 cases, 6 patients, 10 seeds"."""
+        rows = self.targets[self.targets["model"] == model]
+        counts = _in_words(self.summary.loc[self.summary["model"] == model, COUNTS].to_numpy().T)
+        return f"{model} on {self._scored(rows)}: {counts}, {counted(rows['seeds'], 'seed')}"
+
+    def _scored(self, targets: pd.DataFrame) -> str:
+        return f"{structures_in_words(targets['structure'].unique())} in {self.data_name}"
+
+    @cached_property
+    def scored(self) -> list[str]:
+        """The structures on which models are ranked."""
+        return list(self.shared_targets["structure"].unique())
 
     @cached_property
     def data_name(self) -> str:
@@ -155,10 +219,11 @@ class Study:
     @cached_property
     def notes(self) -> list[str]:
         """What holds for the whole leaderboard."""
-        notes = [SYNTHETIC] * self.synthetic + self._notes_on_copies
+        notes = [SYNTHETIC] * self.synthetic + self.roster.notes
         if (some := len(self.overall_strategies)) < (every := len(self.shared_strategies) - 1):
             notes.append(
-                f"The overall figures average the strategies run on every case: {some} of {every}."
+                "The overall figures average the strategies run on every "
+                f"{self.roster.noun}: {some} of {every}."
             )
         shared = len(self.shared_jobs)
         if shared < len(self.results):
@@ -171,20 +236,17 @@ class Study:
         return notes
 
     @cached_property
-    def _notes_on_copies(self) -> list[str]:
-        copies = [f"{id} is {name}" for id, name in self._case_names.items() if id != name]
-        named = ", ".join(copies[:_MOST_COPIES_NAMED])
-        if len(copies) > _MOST_COPIES_NAMED:
-            named += f", and {len(copies) - _MOST_COPIES_NAMED:,} more"
-        return [f"Cases with the same scan and label count once: {named}."] if copies else []
+    def retried(self) -> "pd.Series[int]":
+        """By model, strategy, case, target and seed: 1 if the job succeeded only on a retry."""
+        return retried_jobs(self._every_job)
 
     @cached_property
     def retry_notes(self) -> dict[str, str]:
         """For each model that has jobs which succeeded only after a failed attempt."""
         notes = {}
-        counts = retried_jobs(self._every_job).query("retried > 0")
+        counts = self.retried.groupby("model").agg(["sum", "count", "size"]).query("sum > 0")
         for model, row in counts.to_dict("index").items():
-            retried, recorded, jobs = row["retried"], row["recorded"], row["jobs"]
+            retried, recorded, jobs = row["sum"], row["count"], row["size"]
             note = f"{retried:,} of {counted(recorded, 'job')} ({percent(retried / recorded)})"
             note += " succeeded only after a failed attempt."
             if recorded < jobs:
@@ -196,6 +258,8 @@ class Study:
         entry = self.entries[model]
         records = [run.manifest.models[entry.name_in_runs] for run in entry.runs]
         notes = [as_sentence(record.note) for record in records]
+        if channels := entry.record.channels:
+            notes.append(f"Given the channel{'s' * (len(channels) > 1)} {listed(channels)}.")
         notes += [_VERDICTS.get(record.audit.verdict, "") for record in records]
         notes += [NOT_ISOLATED for run in entry.runs if not run.manifest.isolated]
         notes += [self.retry_notes.get(model, ""), self._notes_on_parts.get(model, "")]
@@ -222,12 +286,15 @@ class Study:
     def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """With columns that say, wherever a row is pasted, what its figures rest on."""
         notes = {
-            model: " ".join(self._notes_on_copies + self.notes_on(model)) for model in self.entries
+            model: " ".join(self.roster.notes + self.notes_on(model)) for model in self.entries
         }
         if "dice_low" in frame:
             frame = frame.assign(interval=self.interval)
         elif "low" in frame or "behind_best_low" in frame:
             frame = frame.assign(interval="t")
         return frame.assign(
-            data=self.data_name, synthetic=self.synthetic, note=frame["model"].map(notes)
+            data=self.data_name,
+            scored=frame.get("structure", structures_in_words(self.scored)),
+            synthetic=self.synthetic,
+            note=frame["model"].map(notes),
         )

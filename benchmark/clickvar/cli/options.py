@@ -31,7 +31,10 @@ KEYS: dict[str, Any] = {
     "data": _option(Path, help="MSD or nnU-Net folder, or CSV case list."),
     "split": _option(str, help="From splits.json, or all."),
     "cases": _option(int, help="Use only the first N cases."),
-    "label": _option(str, help="The structure: 2, 1+2 or a name."),
+    "label": _option(list[str], help="A structure: 2, 1+2, a name, or all. Repeats."),
+    "pieces": _choice("separate", "together", help="Whether each lesion is a target of its own."),
+    "min_piece_mm3": _option(float, min=0, help="The smallest such lesion. Default: 50."),
+    "channel": _option(list[str], help="A name or an index, where there are several. Repeats."),
     "preset": _option(str, metavar="demo|ci|paper"),
     "strategies": _option(list[str], "--strategy", help="For example whole-5, or paper. Repeats."),
     "seeds": _option(int, help="Prompts for each case and strategy."),
@@ -63,8 +66,9 @@ KEYS: dict[str, Any] = {
     "interval": _option(str, metavar="wilson|t|bootstrap", help="Of mean scores."),
 }
 
-CASES = ("data", "split", "label")
-PROTOCOL = (*CASES, "cases", "preset", "strategies", "seeds", "kernel", "clicks")
+CASES = ("data", "split", "label", "channel")
+PIECES = ("pieces", "min_piece_mm3")
+PROTOCOL = (*CASES, *PIECES, "cases", "preset", "strategies", "seeds", "kernel", "clicks")
 METRICS = ("tolerance_mm", "hd95", "metrics")
 ONE_MODEL = ("weights", "options", "runtime", "device", "timeout", "start_timeout", "memory")
 

@@ -21,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "seeds": 20,
         "cases": 12,
     },
-    "paper": {"strategies": ["paper"], "seeds": 50},
+    "paper": {"strategies": ["paper"], "seeds": 50, "pieces": "together"},
 }
 DEFAULT_MODELS = ("promise-compact", "region-growing")
 
@@ -33,6 +33,8 @@ class _Keys(Reporting, Resources, JobLimits, Lineup, Protocol):
         "model": "models",
         "strategy": "strategies",
         "metric": "metrics",
+        "labels": "label",
+        "channels": "channel",
     }
 
     weights: Path | None = None

@@ -21,6 +21,7 @@ class ModelSpec(Settings):
     options: dict[str, JsonValue] = {}
     mapping: Mapping = Mapping()
     background_clicks: bool | None = None
+    channels: Annotated[list[str], OneOrMore] | None = None
 
     @property
     def row_name(self) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field
 
 from clickvar.common.settings import AnyCase, OneOrMore, Settings
+from clickvar.data.targets import Splitting
 from clickvar.prompts.regions import Kernel
 from clickvar.prompts.strategies import Strategy, expand
 from clickvar_contract import ClickvarError
@@ -25,7 +26,10 @@ class Protocol(Settings):
     data: Path | None = None
     split: str | None = None
     cases: int | None = Field(None, ge=1)
-    label: str | None = None
+    label: Annotated[list[str], OneOrMore] = []
+    pieces: Annotated[Literal["separate", "together"], AnyCase] = "separate"
+    min_piece_mm3: float = Field(Splitting.min_piece_mm3, ge=0, allow_inf_nan=False)
+    channel: Annotated[list[str], OneOrMore] = []
     strategies: Annotated[list[str], OneOrMore] = Field([], min_length=1)
     seeds: int = Field(1, ge=1, le=MAX_SEEDS)
     kernel: Annotated[Kernel, AnyCase] = "in-plane"
@@ -39,6 +43,9 @@ class Protocol(Settings):
         if any(strategy.is_recorded for strategy in strategies) != (self.clicks is not None):
             raise ClickvarError("--strategy recorded and --clicks FOLDER go together")
         return strategies
+
+    def splitting(self) -> Splitting:
+        return Splitting(self.pieces, self.min_piece_mm3)
 
     def scoring(self) -> Scoring:
         return Scoring(self.tolerance_mm, metrics=chosen_metrics(self.metrics, self.hd95))

@@ -1,9 +1,13 @@
-"""CSV case lists, with the columns `case,image,label` and optionally `split`."""
+"""CSV case lists, with the columns `case,image,label` and optionally `split` and `patient`.
+
+Columns such as `image:CT` and `image:PET` stand for `image`, with one channel each.
+"""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from clickvar.common.text import read_text
@@ -21,8 +25,14 @@ def list_cases(path: Path) -> Listing:
             listing.problems.append(f"{path}, line {line}: {problem}")
             continue
         name = plain_id(row["case"])
-        image, label = (_located(path.parent, row[column]) for column in ("image", "label"))
-        listing.cases.append(Case(name, image, label))
+        images = {column: _located(path.parent, row[column]) for column in _images(row)}
+        first, *further = images.values()
+        names = () if "image" in images else tuple(one.partition(":")[2] for one in images)
+        case = Case(name, first, _located(path.parent, row["label"]), further_images=tuple(further))
+        patient = plain_id(row["patient"]) if "patient" in row else None
+        listing.cases.append(
+            replace(case, channel_names=names, may_resample=bool(names), patient=patient)
+        )
         if "split" in row:
             listing.splits = listing.splits or {}
             listing.splits.setdefault(row["split"].lower(), []).append(name)
@@ -32,7 +42,7 @@ def list_cases(path: Path) -> Listing:
 
 
 def _row_problem(row: dict[str, str]) -> str | None:
-    if blank := [column for column in (*COLUMNS, "split") if row.get(column) == ""]:
+    if blank := [column for column in _known(row) if row.get(column) == ""]:
         return f"no value for {' and '.join(blank)}"
     if re.search(r"[/\\\x00-\x1f]|^\.", row["case"]):
         return f"expected a case id that could be a file's name, got {row['case']!r}"
@@ -40,6 +50,20 @@ def _row_problem(row: dict[str, str]) -> str | None:
     if row.get("split", "test").lower() not in _SPLITS:
         return f"expected the split {', '.join(_SPLITS)}, got {row['split']!r}"
     return None
+
+
+def _column(heading: str) -> str:
+    """A channel's name keeps its letter case."""
+    kind, colon, name = heading.partition(":")
+    return kind.strip().lower() + colon + name.strip()
+
+
+def _images(columns: Iterable[str]) -> list[str]:
+    return [column for column in columns if column.partition(":")[0] == "image"]
+
+
+def _known(columns: Iterable[str]) -> list[str]:
+    return ["case", *_images(columns), "label", "split", "patient"]
 
 
 def _located(folder: Path, cell: str) -> Path:
@@ -57,8 +81,8 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         except csv.Error as error:
             raise ClickvarError(f"{path}, line {reader.line_num}: {error}") from error
         for at, (_, cells) in enumerate(rows):
-            header = [cell.lower() for cell in cells]
-            if set(COLUMNS) <= set(header):
+            header = list(map(_column, cells))
+            if {"case", "label"} <= set(header) and _images(header):
                 return _keyed(path, header, rows[at + 1 :])
     first = text.strip().partition("\n")[0][:80]
     raise ClickvarError(f"{path}: expected the columns {','.join(COLUMNS)}, got {first!r}")
@@ -67,14 +91,17 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 def _keyed(
     path: Path, header: list[str], rows: list[tuple[int, list[str]]]
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    for column in (*COLUMNS, "split"):
-        if header.count(column) > 1:
+    folded = [column.lower() for column in header]
+    for column in _known(header):
+        if folded.count(column.lower()) > 1:
             raise ClickvarError(f"{path}: the column {column} is given twice")
+    if "image:" in header or ("image" in header and len(_images(header)) > 1):
+        raise ClickvarError(f"{path}: name each channel's column, as in image:CT and image:PET")
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise ClickvarError(
                 f"{path}, line {line}: expected {len(header)} values, got {len(cells)}; "
                 "put quotes around a path that holds the delimiter"
             )
-        if any(cells) and [cell.lower() for cell in cells] != header:
+        if any(cells) and [_column(cell).lower() for cell in cells] != folded:
             yield line, dict(zip(header, cells + [""] * len(header), strict=False))

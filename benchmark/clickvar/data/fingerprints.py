@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from clickvar.common.digests import LENGTH, digest
+from clickvar.data.targets import Target
 from clickvar_contract import Volume
 
-_STORAGE_TYPES = ("u1", "i2", "u2", "i4", "f4", "f8")
+_STORAGE_TYPES = ("u1", "i1", "i2", "u2", "i4", "u4", "i8", "f4", "f8")
 
 
 def fingerprint(volume: Volume) -> str:
@@ -22,19 +23,23 @@ def fingerprint(volume: Volume) -> str:
     return content.hexdigest()[:LENGTH]
 
 
-def case_fingerprint(scan_fingerprint: str, label: Volume) -> str:
-    """`label` is on the scan's whole grid."""
-    upright = label.reoriented("LPS")
-    tight = upright.tight()
-    corner = [side.start for side in tight.box_in(upright.grid)]
-    return digest(scan_fingerprint, corner, fingerprint(tight))
+def case_fingerprint(scan_fingerprint: str, targets: list[Target]) -> str:
+    found = []
+    for target in targets:
+        upright = target.mask.reoriented("LPS")
+        corner = [side.start for side in upright.box_in(target.grid.reoriented("LPS"))]
+        found.append((corner, fingerprint(upright)))
+    return digest(scan_fingerprint, sorted(found))
 
 
 def stored_digests(scan: Volume) -> list[str]:
-    """The digest that weights record of the scan, for each type that could have stored it."""
+    """The digest that weights record of the scan, for each type that could have stored it.
+
+    Newer weights record its fingerprint too.
+    """
     upright = scan.reoriented("LPS")
     kinds = {np.dtype(name) for name in _STORAGE_TYPES} | {upright.array.dtype}
-    return sorted(upright.digest(kind) for kind in _holding(upright, kinds))
+    return [fingerprint(scan), *sorted(map(upright.digest, _holding(upright, kinds)))]
 
 
 def _holding(scan: Volume, kinds: set[np.dtype[np.generic]]) -> Iterator[np.dtype[np.generic]]:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,16 @@ from clickvar.data.splits import read_folder_splits
 from clickvar_contract import ClickvarError
 from clickvar_contract.images import image_suffix
 
-_SEVERAL_CHANNELS = "has several channels; give a CSV case list that names the one to use"
 
-
-def list_folder(folder: Path) -> Listing:
+def read_description(folder: Path) -> Listing:
+    """What `dataset.json` says, if there is one."""
     described = folder / "dataset.json"
     about = read_json(described) if described.exists() else {}
     try:
         listing = Listing(
             name=str(about.get("name") or folder.name),
             structures=_structures(about.get("labels", {})),
+            channel_names=_channel_names(about.get("channel_names") or about.get("modality")),
             synthetic=about.get("synthetic") is True,
             cases=list(_described_cases(folder, about)),
         )
@@ -29,6 +31,11 @@ def list_folder(folder: Path) -> Listing:
             f"{described}: expected MSD's or nnU-Net's dataset.json, with `labels` and an `image` "
             f"and a `label` for each entry of `training` ({type(error).__name__}: {error})"
         ) from error
+    return listing
+
+
+def list_folder(folder: Path) -> Listing:
+    listing = read_description(folder)
     if not listing.cases:
         for part in "Tr", "Ts":
             if (folder / f"labels{part}").is_dir():
@@ -38,12 +45,41 @@ def list_folder(folder: Path) -> Listing:
             f"{folder}: expected images in imagesTr/ and labels in labelsTr/ (MSD or nnU-Net "
             "layout), found none; for any other layout give a CSV case list"
         )
-    for case in listing.cases:
-        second = case.image.with_name(re.sub(r"_0000(?=\.\D+$)", "_0001", case.image.name))
-        if case_id(case.image) == f"{case.id}_0000" and second.exists():
-            raise ClickvarError(f"{folder}: case {case.id} {_SEVERAL_CHANNELS}")
+    listing.cases = [_with_channels(case, listing) for case in listing.cases]
     listing.splits = read_folder_splits(folder, listing)
     return listing
+
+
+def further_channels(first: Path) -> tuple[Path, ...]:
+    """The files `_0001`, `_0002` and so on beside nnU-Net's `_0000`."""
+    suffix = image_suffix(first) or ""
+    name = first.name[: len(first.name) - len(suffix)]
+    if not name.endswith("_0000"):
+        return ()
+    files = (first.with_name(f"{name[:-4]}{n:04}{first.name[len(name) :]}") for n in count(1))
+    return tuple(takewhile(Path.exists, files))
+
+
+def _with_channels(case: Case, listing: Listing) -> Case:
+    names, further = listing.channel_names, case.further_images
+    if not further and case_id(case.image) == f"{case.id}_0000":
+        further = further_channels(case.image)
+        if len(further) + 1 < len(names):  # the first that is absent, which is then reported
+            name = re.sub(r"_0000(?=\.\D+$)", f"_{len(further) + 1:04}", case.image.name)
+            further += (case.image.with_name(name),)
+    return replace(case, further_images=further, channel_names=names)
+
+
+def _channel_names(given: object) -> tuple[str, ...]:
+    """nnU-Net also names a channel after its normalisation, so names may repeat."""
+    if not isinstance(given, dict) or not all(key.isdecimal() for key in given):
+        return ()
+    names = [str(given[key]).strip() for key in sorted(given, key=int)]
+    folded = [name.casefold() for name in names]
+    return tuple(
+        name if name and folded.count(name.casefold()) == 1 else f"{name}_{index}".lstrip("_")
+        for index, name in enumerate(names)
+    )
 
 
 def _structures(labels: dict[str, Any]) -> dict[str, str]:
@@ -63,9 +99,15 @@ def _described_cases(folder: Path, about: dict[str, Any]) -> Iterator[Case]:
         return folder / relative.replace("\\", "/")
 
     for name, entry in about.get("dataset", {}).items():  # nnU-Net 2, with files anywhere
-        if len(entry["images"]) > 1:
-            raise ClickvarError(f"{folder}: case {name} {_SEVERAL_CHANNELS}")
-        yield Case(plain_id(name), at(entry["images"][0]), at(entry["label"]))
+        first, *further = map(at, entry["images"])
+        patient = str(entry["patient"]) if entry.get("patient") else None
+        yield Case(
+            plain_id(name),
+            first,
+            at(entry["label"]),
+            further_images=tuple(further),
+            patient=patient,
+        )
     for entry in about.get("training", []):
         image = at(entry["image"])
         if image.name.startswith("."):
@@ -81,7 +123,7 @@ def _described_cases(folder: Path, about: dict[str, Any]) -> Iterator[Case]:
 
 def _paired(images: Path, labels: Path) -> Iterator[Case]:
     """Pair files by name. One with no partner gets the path at which that is missing."""
-    label_files, image_files = _images_in(labels), _images_in(images)
+    label_files, image_files = images_in(labels), images_in(images)
     label_ids = {case_id(label) for label in label_files}
     scans: dict[str, list[Path]] = {}
     for image in image_files:
@@ -98,7 +140,7 @@ def _paired(images: Path, labels: Path) -> Iterator[Case]:
         yield Case(name, scans[name][0], labels / f"{name}{image_suffix(scans[name][0]) or ''}")
 
 
-def _images_in(folder: Path) -> list[Path]:
+def images_in(folder: Path) -> list[Path]:
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     return [
         entry

@@ -4,15 +4,44 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clickvar_contract.images import FORMATS
+from clickvar.data.channels import Channel
+from clickvar.data.structures import Structures
+from clickvar_contract import ClickvarError
+from clickvar_contract.images import FORMATS, count_channels
+from clickvar_contract.platform import UNNAMED_CHANNEL
 
 
 @dataclass(frozen=True)
 class Case:
+    """`image` and `further_images` are its channels, unless the one file is 4D.
+
+    With `may_resample`, a lone channel need not lie on the label's grid.
+    """
+
     id: str
     image: Path
     label: Path
-    label_choice: str | None = None
+    structures: Structures = field(default_factory=Structures)
+    further_images: tuple[Path, ...] = ()
+    channel_names: tuple[str, ...] = ()
+    chosen_channels: tuple[str, ...] = ()
+    may_resample: bool = False
+    patient: str | None = None
+
+    def list_channels(self) -> list[Channel]:
+        """One without a name is called by its index."""
+        count = 1 if self.further_images else count_channels(self.image)
+        places: list[tuple[Path, int | None]] = [(self.image, index) for index in range(count)]
+        if count == 1:
+            places = [(path, None) for path in (self.image, *self.further_images)]
+        names = self.channel_names
+        if len(names) != len(places) and len(places) > 1 and len(names) > 1:
+            raise ClickvarError(
+                f"dataset.json names {len(names)} channels, and it has {len(places)}"
+            )
+        if len(names) != len(places):
+            names = tuple(map(str, range(len(places)))) if len(places) > 1 else (UNNAMED_CHANNEL,)
+        return [Channel(name, *place) for name, place in zip(names, places, strict=True)]
 
 
 @dataclass
@@ -21,6 +50,7 @@ class Listing:
     cases: list[Case] = field(default_factory=list)
     splits: dict[str, list[str]] | None = None
     structures: dict[str, str] = field(default_factory=dict)  # name: label choice
+    channel_names: tuple[str, ...] = ()
     synthetic: bool = False
     problems: list[str] = field(default_factory=list)
 

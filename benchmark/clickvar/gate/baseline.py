@@ -2,6 +2,9 @@
 
 import json
 import re
+from contextlib import suppress
+from copy import deepcopy
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,6 +12,8 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
+from clickvar.analysis.patients import linked, patients_of
+from clickvar.analysis.targets import digests
 from clickvar.common.settings import validated
 from clickvar.common.versions import read_versioned
 from clickvar.storage.comparability import Conditions
@@ -17,18 +22,24 @@ from clickvar_contract import ClickvarError
 from clickvar_contract.files import replace_text
 
 FORMAT_VERSION = 2
-FEWEST_CASES = 8
+FEWEST_PATIENTS = 8
 FEWEST_SEEDS = 10
 DECIMALS = 6
-JOB_COLUMNS = ["model", "strategy", "case", "seed"]
+JOB_COLUMNS = ["model", "strategy", "case", "target", "seed"]
+_ONLY_TARGET = "label"
 
 Score = Annotated[float, Field(ge=0, le=1)]
 _SCORES_OR_FAILURES = re.compile(r'\[\n[-+.,\de\s]+\]|\{\n(\s+"\d+": ".*",?\n)+\s*\}')
 
 
 class CaseDigests(BaseModel):
+    """`patient` is the first case of this case's patient. The dicts have digests by name."""
+
     scan: str
     label: str
+    patient: str
+    channels: dict[str, str] = {}
+    targets: dict[str, str] = Field(min_length=1)
 
 
 class Seeds(BaseModel):
@@ -43,12 +54,13 @@ class Seeds(BaseModel):
 
 
 class ModelScores(BaseModel):
-    """`scores` is keyed by strategy, then by case."""
+    """`scores` is keyed by strategy, by case, and then by target."""
 
     weights: str | None
     precision: str | None
     device: str
-    scores: dict[str, dict[str, Seeds]]
+    channels: list[str] = []
+    scores: dict[str, dict[str, dict[str, Seeds]]]
 
 
 class Baseline(BaseModel):
@@ -65,33 +77,74 @@ class Baseline(BaseModel):
     tolerance_mm: float
     models: dict[str, ModelScores] = Field(min_length=1)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any) -> Any:
+        """A case then was one patient with one target. Validation names whatever else is amiss."""
+        fields = deepcopy(fields)
+        with suppress(AttributeError, KeyError, TypeError):
+            if not any("targets" in case for case in fields["cases"].values()):
+                for id, case in fields["cases"].items():
+                    case.update(patient=id, targets={_ONLY_TARGET: case["label"]})
+                for model in fields["models"].values():
+                    for cases in model["scores"].values():
+                        cases.update({id: {_ONLY_TARGET: seeds} for id, seeds in cases.items()})
+        return fields
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if len(self.cases) < FEWEST_CASES or self.seeds < FEWEST_SEEDS:
+        patients = len(set(linked(self.marks).values()))
+        if patients < FEWEST_PATIENTS or self.seeds < FEWEST_SEEDS:
             raise ValueError(
-                f"too small to tell: it has {len(self.cases)} cases and {self.seeds} seeds, "
-                f"and the gate needs {FEWEST_CASES} cases and {FEWEST_SEEDS} seeds"
+                f"too small to tell: it has {patients} patients and {self.seeds} seeds, "
+                f"and the gate needs {FEWEST_PATIENTS} patients and {FEWEST_SEEDS} seeds"
             )
         seeds = range(self.seeds)
-        for model, strategy, case in product(self.models, self.strategies, self.cases):
-            found = self.models[model].scores.get(strategy, {}).get(case)
+        for model, strategy, (case, target) in product(self.models, self.strategies, self.targets):
+            found = self.models[model].scores.get(strategy, {}).get(case, {}).get(target)
+            where = f"{model}, {strategy}, case {case}, target {target}"
             if not (found and len(found.dice) == len(found.nsd) == self.seeds):
                 raise ValueError(
-                    f"jobs are missing or repeated: expected {self.seeds} scores "
-                    f"for {model}, {strategy}, case {case}"
+                    f"jobs are missing or repeated: expected {self.seeds} scores for {where}"
                 )
             if self.has_status and (found.failed is None or found.failed.keys() - set(seeds)):
                 raise ValueError(
                     f"expected `failed` with seeds from 0 to {self.seeds - 1} "
-                    f"for {model}, {strategy}, case {case}, got {found.failed}"
+                    f"for {where}, got {found.failed}"
                 )
         return self
 
     @property
+    def targets(self) -> list[tuple[str, str]]:
+        return [(id, name) for id, case in self.cases.items() for name in case.targets]
+
+    @property
+    def marks(self) -> list[tuple[str, tuple[str, str]]]:
+        """What links each case to others of its patient."""
+        return [
+            (id, mark)
+            for id, case in self.cases.items()
+            for mark in (("scan", case.scan), ("patient", case.patient))
+        ]
+
+    def needed(self, target: str) -> str | None:
+        """A target's name, unless all cases have the same one target."""
+        return target if len(self._target_names) > 1 else None
+
+    @cached_property
+    def _target_names(self) -> set[str]:
+        return {name for _, name in self.targets}
+
+    @property
     def conditions(self) -> Conditions:
-        scans = {id: case.scan for id, case in self.cases.items()}
-        labels = {id: case.label for id, case in self.cases.items()}
-        return Conditions(scans, labels, self.stream_version, self.kernel, self.tolerance_mm)
+        return Conditions(
+            {id: case.scan for id, case in self.cases.items()},
+            {id: case.label for id, case in self.cases.items()},
+            self.stream_version,
+            self.kernel,
+            self.tolerance_mm,
+            channels={id: case.channels for id, case in self.cases.items()},
+        )
 
     @property
     def has_status(self) -> bool:
@@ -101,7 +154,7 @@ class Baseline(BaseModel):
     def from_run(cls, run: Run) -> Self:
         """Recorded clicks are left out: their number differs from case to case."""
         manifest, prompts = run.manifest, run.manifest.prompts
-        scores = _scores(run)
+        scores, patients = _scores(run), patients_of(manifest.data.cases.items())
         strategies = [name for name in prompts.strategies if name not in prompts.recorded]
         if not strategies:
             raise ClickvarError(f"{run.folder} has only recorded clicks, which are not gated")
@@ -117,7 +170,16 @@ class Baseline(BaseModel):
                 "format_version": FORMAT_VERSION,
                 "data": manifest.data.name,
                 "synthetic": manifest.data.synthetic,
-                "cases": manifest.data.model_dump()["cases"],
+                "cases": {
+                    id: {
+                        "scan": case.scan,
+                        "label": case.label,
+                        "patient": patients[id],
+                        "channels": {name: one.digest for name, one in case.channels.items()},
+                        "targets": digests(case),
+                    }
+                    for id, case in manifest.data.cases.items()
+                },
                 "stream_version": prompts.stream_version,
                 "kernel": prompts.kernel,
                 "strategies": strategies,
@@ -143,7 +205,7 @@ class Baseline(BaseModel):
 
     def write(self, path: Path) -> None:
         text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False)
-        # The seeds of a case go on one line, so that a diff shows which cases moved.
+        # The seeds of a target go on one line, so that a diff shows which targets moved.
         text = _SCORES_OR_FAILURES.sub(_on_one_line, text)
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_text(path, text + "\n")
@@ -151,11 +213,11 @@ class Baseline(BaseModel):
     def jobs(self) -> pd.DataFrame:
         """One row a job: `JOB_COLUMNS`, `dice`, `nsd` and `status`, which format 1 leaves NA."""
         rows = []
-        for model, strategy, case in product(self.models, self.strategies, self.cases):
-            seeds = self.models[model].scores[strategy][case]
+        for model, strategy, (case, target) in product(self.models, self.strategies, self.targets):
+            seeds = self.models[model].scores[strategy][case][target]
             for seed, scores in enumerate(zip(seeds.dice, seeds.nsd, strict=True)):
                 status = (seeds.failed or {}).get(seed, "ok") if self.has_status else None
-                rows.append((model, strategy, case, seed, *scores, status))
+                rows.append((model, strategy, case, target, seed, *scores, status))
         return pd.DataFrame(rows, columns=[*JOB_COLUMNS, "dice", "nsd", "status"])
 
 
@@ -164,11 +226,12 @@ def _on_one_line(found: re.Match[str]) -> str:
 
 
 def _scores(run: Run) -> dict[tuple[str, str], dict[str, dict[str, Any]]]:
-    """The fields of `Seeds`, by model and strategy, then by case."""
+    """The fields of `Seeds`, by model and strategy, by case, and then by target."""
     found: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
-    for (model, strategy, case), jobs in run.results().sort_values("seed").groupby(JOB_COLUMNS[:3]):
+    for keys, jobs in run.results().sort_values("seed").groupby(JOB_COLUMNS[:-1]):
+        model, strategy, case, target = map(str, keys)
         statuses = zip(jobs["seed"].tolist(), jobs["status"].tolist(), strict=True)
-        found.setdefault((str(model), str(strategy)), {})[str(case)] = {
+        found.setdefault((model, strategy), {}).setdefault(case, {})[target] = {
             "failed": {seed: status for seed, status in statuses if status != "ok"},
             "dice": jobs["dice"].round(DECIMALS).tolist(),
             "nsd": jobs["nsd"].round(DECIMALS).tolist(),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from clickvar.analysis.targets import structures_in_words, structures_of
 from clickvar.gate.baseline import Baseline
 from clickvar.gate.findings import judge
 from clickvar.gate.pairing import differences, pair
@@ -23,16 +24,21 @@ def check(
     """Raises `ClickvarError` if the two cannot be compared."""
     opened = Run.open(run)
     new, old = Baseline.from_run(opened), Baseline.read(Path(baseline))
-    findings = judge(pair(old, new), thresholds or Thresholds())
+    paired = pair(old, new)
+    findings = judge(paired, thresholds or Thresholds())
     notes = differences(old, new)
     notes += [
         f"{name}: {model.note}" for name, model in opened.manifest.models.items() if model.note
     ]
     if opened.manifest.prompts.recorded:
         notes.append("Recorded clicks are not gated.")
-    kind = "synthetic cases" if old.synthetic else "cases"
-    scope = f"on {len(old.cases)} {kind} of {old.data}, {old.seeds} seeds"
-    return GateResult(scope, findings, notes, retried=retried_jobs(opened.results()))
+    scored = structures_in_words(structures_of(opened.manifest.data.cases[id] for id in old.cases))
+    patients = len({place.patient for place in paired.targets})
+    scope = (
+        f"on {scored} in {old.data}{' (synthetic)' * old.synthetic}: {len(paired.targets):,} "
+        f"targets, {len(old.cases):,} cases, {patients:,} patients, {old.seeds} seeds"
+    )
+    return GateResult(scope, findings, notes, retried=retried_jobs(opened.results(), new))
 
 
 def assert_no_regression(

@@ -1,8 +1,8 @@
-"""Whether a case's fall in Dice is more than the noise of its seeds explains.
+"""Whether a target's fall in Dice is more than the noise of its seeds explains.
 
 A seed has the same clicks on both sides. If a fall is noise, each seed was as likely to rise as to
 fall, so run and baseline may be swapped for any set of seeds. The test counts how many cells (one
-case in one strategy) those swaps give as convincing a fall, on average, and divides by how many
+target in one strategy) those swaps give as convincing a fall, on average, and divides by how many
 have one. That is Benjamini and Hochberg's adjustment, with the swaps as the null distribution.
 
 A cell that no swap takes beyond the margin costs the others no power, so a steady model may have
@@ -38,8 +38,8 @@ def collapse_p(falls: Floats, margin: float) -> Floats:
 def _chance(cell: Floats, least: float, strengths: Floats) -> Floats:
     """For each strength, the share of swaps that give this cell as strong a fall of `least`.
 
-    A tie counts half (a mid-p). Otherwise a case that scored on five seeds of ten and now scores on
-    none could not fail, since its p would be 1/32.
+    A tie counts half (a mid-p). Otherwise a target that scored on five seeds of ten and now scores
+    on none could not fail, since its p would be 1/32.
     """
     swaps = swap_patterns(len(cell))
     sums = swaps @ cell

@@ -1,4 +1,4 @@
-"""The gate's four rules: margin and test, one case's collapse, newly failed jobs, and limits."""
+"""The gate's four rules: margin and test, one target's collapse, newly failed jobs, and limits."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,13 +24,14 @@ class Move:
     case: str
     baseline: float
     run: float
+    target: str | None = None
 
 
 @dataclass(frozen=True)
 class Finding:
     """One check. "inconclusive" is worse by more than the margin, but perhaps by chance.
 
-    `bound` is the rule's margin or limit. `cases` are those beyond it, worst first.
+    `bound` is the rule's margin or limit. `cases` are the targets beyond it, worst first.
     The rule "status" counts the jobs that were ok and now fail, and lists them in `jobs`.
     """
 
@@ -48,7 +49,8 @@ class Finding:
 
 
 def judge(paired: Paired, thresholds: Thresholds) -> list[Finding]:
-    for noun, count in {"cases": len(paired.cases), "seeds": paired.falls.shape[-1]}.items():
+    patients = len({place.patient for place in paired.targets})
+    for noun, count in {"patients": patients, "seeds": paired.falls.shape[-1]}.items():
         if thresholds.alpha < (least := smallest_p(count)):
             raise ClickvarError(
                 f"too small to tell: alpha is {thresholds.alpha:g}, and {count} {noun} "
@@ -63,11 +65,9 @@ def judge(paired: Paired, thresholds: Thresholds) -> list[Finding]:
 
 
 def _margins(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
-    before, after = paired.before.mean(axis=0), paired.after.mean(axis=0)
-    margins, p = (
-        thresholds.margins_at(before),
-        regression_p(paired.before, paired.after, thresholds),
-    )
+    patients = paired.by_patient(paired.before), paired.by_patient(paired.after)
+    before, after = (side.mean(axis=0) for side in patients)
+    margins, p = thresholds.margins_at(before), regression_p(*patients, thresholds)
     is_beyond = (after - before) * WORSE > margins + ROUNDING
     worsening = (paired.after - paired.before) * WORSE
     excess = worsening - thresholds.margins_at(paired.before) - ROUNDING
@@ -88,7 +88,7 @@ def _margins(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
 
 
 def _collapses(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
-    """The figures are those of the case that fell most, among those that fail if any does."""
+    """The figures are those of the target that fell most, among those that fail if any does."""
     margin = thresholds.margin(CASE_DICE)
     all_p = collapse_p(paired.falls, margin)
     for group, (model, strategy) in enumerate(paired.groups):
@@ -114,7 +114,7 @@ def _statuses(paired: Paired) -> Iterator[Finding]:
         return
     for model in dict(paired.groups):
         jobs = [job for job in paired.broken if job.model == model]
-        counts = Counter(job.case for job in jobs)
+        counts = Counter((job.case, job.target) for job in jobs)
         yield Finding(
             "status",
             model,
@@ -125,7 +125,7 @@ def _statuses(paired: Paired) -> Iterator[Finding]:
             run=len(jobs),
             bound=0,
             p=None,
-            cases=[Move(case, 0, count) for case, count in counts.most_common()],
+            cases=[Move(case, 0, count, target) for (case, target), count in counts.most_common()],
             jobs=jobs,
         )
 
@@ -145,9 +145,9 @@ def _limits(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
                 "limit",
                 *paired.groups[group],
                 metric=metric,
-                outcome="fail" if excess.mean() > 0 else "pass",
-                baseline=before.mean(),
-                run=after.mean(),
+                outcome="fail" if paired.by_patient(excess).mean() > 0 else "pass",
+                baseline=paired.by_patient(before).mean(),
+                run=paired.by_patient(after).mean(),
                 bound=limit,
                 p=None,
                 cases=_moves(paired, (group, figure), excess.tolist()),
@@ -155,6 +155,7 @@ def _limits(paired: Paired, thresholds: Thresholds) -> Iterator[Finding]:
 
 
 def _moves(paired: Paired, at: tuple[int, int], harm: list[float]) -> list[Move]:
-    """The cases whose `harm` is positive, worst first."""
+    """The targets whose `harm` is positive, worst first."""
     harmed = sorted((i for i in range(len(harm)) if harm[i] > 0), key=lambda i: -harm[i])
-    return [Move(paired.cases[i], paired.before[i, *at], paired.after[i, *at]) for i in harmed]
+    places, before, after = paired.targets, paired.before[:, *at], paired.after[:, *at]
+    return [Move(places[i].case, before[i], after[i], places[i].target) for i in harmed]

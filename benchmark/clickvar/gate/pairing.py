@@ -1,17 +1,29 @@
-"""Whether a run's jobs are the baseline's jobs, and the figures of both, case by case."""
+"""Whether a run's jobs are the baseline's jobs, and the figures of both, target by target."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from clickvar.analysis.cases import CASE_KEYS, OVERALL, per_case, with_overall
-from clickvar.gate.baseline import JOB_COLUMNS, Baseline
+from clickvar.analysis.cases import OVERALL, TARGET_KEYS, overall, per_target
+from clickvar.analysis.patients import by_patient, linked
+from clickvar.analysis.targets import same_targets
+from clickvar.gate.baseline import FEWEST_PATIENTS, JOB_COLUMNS, Baseline
 from clickvar.gate.thresholds import FIGURES, Floats
 from clickvar_contract import ClickvarError
 from clickvar_contract.wording import listed
 
 Group = tuple[str, str]
 """A model, and a strategy or "overall"."""
+
+
+class Place(NamedTuple):
+    """`target` is None where all cases have the same one target."""
+
+    patient: str
+    case: str
+    target: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,65 +35,92 @@ class BrokenJob:
     case: str
     seed: int
     status: str
+    target: str | None = None
 
 
 @dataclass(frozen=True)
 class Paired:
-    """`before` and `after` have the axes (case, group, figure).
+    """`before` and `after` have the axes (target, group, figure).
 
-    `falls` is the baseline's Dice less the run's, with the axes (case, group, seed). `broken` is
+    `falls` is the baseline's Dice less the run's, with the axes (target, group, seed). `broken` is
     None if the baseline has no status.
     """
 
-    cases: list[str]
+    targets: list[Place]
     groups: list[Group]
     before: Floats
     after: Floats
     falls: Floats
     broken: list[BrokenJob] | None
 
+    def by_patient(self, values: Floats) -> Floats:
+        """The first axis goes from targets to patients, who keep their order."""
+        patients = pd.factorize(np.array([place.patient for place in self.targets]))[0]
+        return by_patient(values, patients, [place.case for place in self.targets])
+
 
 def pair(baseline: Baseline, run: Baseline) -> Paired:
-    """On the baseline's jobs, all of which the run must have. Models take the run's names."""
+    """On the baseline's jobs, all of which the run must have. Everything takes the run's names.
+
+    Two cases are one patient if either side says so.
+    """
     if reason := _disagreement(baseline, run):
         raise ClickvarError(f"the run cannot be compared with the baseline: {reason}")
+    patients = linked([*baseline.marks, *run.marks])
+    if (count := len({patients[case] for case in baseline.cases})) < FEWEST_PATIENTS:
+        raise ClickvarError(
+            f"too small to tell: the baseline's cases are of {count} patients, "
+            f"and the gate needs {FEWEST_PATIENTS}"
+        )
     names = _names_in_run(baseline, run)
+    in_run = {
+        id: same_targets(id, case.targets, run.cases[id].targets)
+        for id, case in baseline.cases.items()
+    }
     before = baseline.jobs()
     before["model"] = before["model"].map(names)
+    before["target"] = [in_run[id][name] for id, name in before[["case", "target"]].to_numpy()]
     after = before[JOB_COLUMNS].merge(run.jobs())
     strategies = [OVERALL, *baseline.strategies]
     groups = [(model, strategy) for model in names.values() for strategy in strategies]
-    cases = list(baseline.cases)
+    targets = [(case, in_run[case][name]) for case, name in baseline.targets]
     return Paired(
-        cases,
+        [Place(patients[case], case, run.needed(name)) for case, name in targets],
         groups,
-        figures(before, cases, groups),
-        figures(after, cases, groups),
-        _dice(before, cases, groups) - _dice(after, cases, groups),
-        _broken(before, after) if baseline.has_status else None,
+        figures(before, targets, groups),
+        figures(after, targets, groups),
+        _dice(before, targets, groups) - _dice(after, targets, groups),
+        _broken(before, after, run) if baseline.has_status else None,
     )
 
 
-def figures(jobs: pd.DataFrame, cases: list[str], groups: list[Group]) -> Floats:
+def figures(jobs: pd.DataFrame, targets: list[tuple[str, str]], groups: list[Group]) -> Floats:
+    """With the axes (target, group, figure). A target is a case and a name."""
     # A failed job has a Dice of 0, which counts as a failure whatever its status.
-    table = with_overall(per_case(jobs.assign(status="ok"))).set_index(CASE_KEYS)
-    rows = pd.MultiIndex.from_tuples([(*group, case) for case in cases for group in groups])
-    chosen = table.loc[rows, list(FIGURES)]
-    return chosen.to_numpy(float).reshape(len(cases), len(groups), len(FIGURES))
+    table = per_target(jobs.assign(status="ok"))
+    table = pd.concat([overall(table), table]).set_index(TARGET_KEYS)
+    return _arranged(table[list(FIGURES)], targets, groups)
 
 
-def _dice(jobs: pd.DataFrame, cases: list[str], groups: list[Group]) -> Floats:
-    """With the axes (case, group, seed). "overall" is a seed's mean over the strategies."""
+def _dice(jobs: pd.DataFrame, targets: list[tuple[str, str]], groups: list[Group]) -> Floats:
+    """With the axes (target, group, seed). "overall" is a seed's mean over the strategies."""
     both = pd.concat([jobs, jobs.assign(strategy=OVERALL)])
-    table = both.pivot_table("dice", index=CASE_KEYS, columns="seed", aggfunc="mean")
-    rows = pd.MultiIndex.from_tuples([(*group, case) for case in cases for group in groups])
-    return table.loc[rows].to_numpy(float).reshape(len(cases), len(groups), -1)
+    table = both.pivot_table("dice", index=TARGET_KEYS, columns="seed", aggfunc="mean")
+    return _arranged(table, targets, groups)
 
 
-def _broken(before: pd.DataFrame, after: pd.DataFrame) -> list[BrokenJob]:
+def _arranged(table: pd.DataFrame, targets: list[tuple[str, str]], groups: list[Group]) -> Floats:
+    rows = pd.MultiIndex.from_tuples([(*group, *target) for target in targets for group in groups])
+    return table.loc[rows].to_numpy(float).reshape(len(targets), len(groups), -1)
+
+
+def _broken(before: pd.DataFrame, after: pd.DataFrame, run: Baseline) -> list[BrokenJob]:
     was_ok = before.loc[before["status"] == "ok", JOB_COLUMNS]
     jobs = was_ok.merge(after[after["status"] != "ok"])[[*JOB_COLUMNS, "status"]]
-    return [BrokenJob(*job) for job in jobs.itertuples(index=False)]
+    return [
+        BrokenJob(model, strategy, case, seed, status, run.needed(target))
+        for model, strategy, case, target, seed, status in jobs.itertuples(index=False)
+    ]
 
 
 def differences(baseline: Baseline, run: Baseline) -> list[str]:
@@ -99,6 +138,10 @@ def differences(baseline: Baseline, run: Baseline) -> list[str]:
             was, now = (getattr(m, setting) for m in (baseline.models[old], run.models[new]))
             if was != now:
                 notes.append(f"{new} has {setting} {now}; the baseline has {was}.")
+        was, now = (listed(m.channels) for m in (baseline.models[old], run.models[new]))
+        if was != now:
+            only = "the data's only one"
+            notes.append(f"{new} has the channels {now or only}; the baseline has {was or only}.")
     extras = {
         "models": [name for name in run.models if name not in names.values()],
         "strategies": [name for name in run.strategies if name not in baseline.strategies],

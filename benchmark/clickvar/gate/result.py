@@ -121,7 +121,7 @@ class GateResult:
                 row[FIGURES[each.metric]] = (
                     f"{score(each.run)} ({signed(each.run - each.baseline)})"
                 )
-        caption = "The run's figures, and their change from the baseline."
+        caption = f"The run's figures {self.scope}, and their change from the baseline."
         frames = {model: pd.DataFrame(list(rows.values())) for model, rows in cells.items()}
         return [Table(model, caption, frame, frame, []) for model, frame in frames.items()]
 
@@ -140,7 +140,7 @@ def _sentence(finding: Finding) -> str:
     test = "" if finding.p is None else f"; adjusted p {p_value(finding.p)}"
     sentences = {
         "margin": f"{figure} {change}; margin {bound}{test}",
-        "case": f"one case's {figure} {change}; margin {bound}{test}",
+        "case": f"one {_noun(finding)}'s {figure} {change}; margin {bound}{test}",
         "limit": f"{figure} {change}; limit {bound}",
     }
     return one_line(f"{finding.model}, {finding.strategy}: {sentences[finding.rule]}.")
@@ -151,20 +151,29 @@ def _details(finding: Finding) -> list[str]:
 
 
 def _first_details(finding: Finding) -> str:
-    return f"{'Jobs' if finding.jobs else 'Cases'}: {listed(_details(finding), _MOST_DETAILS)}."
+    what = "Jobs" if finding.jobs else f"{_noun(finding).capitalize()}s"
+    return f"{what}: {listed(_details(finding), _MOST_DETAILS)}."
+
+
+def _noun(finding: Finding) -> str:
+    return "target" if any(move.target for move in finding.cases) else "case"
+
+
+def _where(one: BrokenJob | RetriedJob | Move) -> str:
+    return f"{one.case} {one.target}" if one.target else one.case
 
 
 def _broken(job: BrokenJob) -> str:
-    return one_line(f"{job.case} {job.strategy} seed {job.seed} ({job.status})")
+    return one_line(f"{_where(job)} {job.strategy} seed {job.seed} ({job.status})")
 
 
 def _retried(job: RetriedJob) -> str:
     attempts = counted(job.retries, "failed attempt")
-    return one_line(f"{job.model}: {job.case} {job.strategy} seed {job.seed} ({attempts})")
+    return one_line(f"{job.model}: {_where(job)} {job.strategy} seed {job.seed} ({attempts})")
 
 
 def _moved(move: Move) -> str:
-    return one_line(f"{move.case} {_change(move.baseline, move.run)}")
+    return one_line(f"{_where(move)} {_change(move.baseline, move.run)}")
 
 
 def _change(before: float, after: float) -> str:

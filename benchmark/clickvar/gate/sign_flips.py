@@ -1,11 +1,11 @@
 """The gate's paired test: Westfall and Young's step-down max-t test, by flipping signs.
 
-If a change did nothing but add noise, a case is as likely to have got better as worse by the same
-amounts. So the run and the baseline may be swapped for any set of cases, and the test asks how many
-of those swaps give some figure as convincing a regression as the one observed.
+If a change did nothing but add noise, a patient is as likely to have got better as worse by the
+same amounts. So the run and the baseline may be swapped for any set of patients, and the test asks
+how many of those swaps give some figure as convincing a regression as the one observed.
 
-Holm's correction would not do. Eight cases give no rank test a p below 1/256, which the 25 tests of
-the `ci` preset would raise to 0.1: the gate could never fail.
+Holm's correction would not do. Eight patients give no rank test a p below 1/256, which the 25 tests
+of the `ci` preset would raise to 0.1: the gate could never fail.
 """
 
 from functools import lru_cache
@@ -20,7 +20,7 @@ _SD_FLOOR = 0.005  # SDs well under this are too small for their ratio to mean a
 
 
 def regression_p(before: Floats, after: Floats, thresholds: Thresholds) -> Floats:
-    """Adjusted p-values with the axes (group, figure), from values with (case, group, figure).
+    """Adjusted p-values with the axes (group, figure), from (patient, group, figure).
 
     A figure that worsened by no more than its margin cannot fail. Its p is 1, and it takes no power
     from the others, since the same holds for it in each swap.
@@ -31,7 +31,7 @@ def regression_p(before: Floats, after: Floats, thresholds: Thresholds) -> Float
     swapped_baseline = ((before + after).mean(axis=0) - swapped_change) / 2
     is_beyond = swapped_change * WORSE > thresholds.margins_at(swapped_baseline) + ROUNDING
 
-    # SDs differ tenfold between cases and change by factors, so their change is taken as a share.
+    # SDs differ tenfold between patients and change by factors, so their change is a share.
     is_sd = np.array([name == SD for name in FIGURES])
     evidence = change * WORSE / np.where(is_sd, before + after + _SD_FLOOR, 1)
     # This ratio orders swaps and figures as the paired t statistic does, and is always finite.

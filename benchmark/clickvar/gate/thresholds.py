@@ -19,7 +19,7 @@ FIGURES = {
     "worst_decile_dice": "worst-decile Dice",
     "failure_rate": "failure rate",
 }
-"""Columns of `statistics.per_case`, and what people call them."""
+"""Columns of `per_target`, and what people call them."""
 WORSE = np.array([-1, -1, 1, -1, 1])
 """The direction in which each of the `FIGURES` gets worse."""
 

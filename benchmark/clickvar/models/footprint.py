@@ -9,6 +9,7 @@ import glob
 import os
 import site
 import sys
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -24,10 +25,14 @@ _MOST_LISTED_BYTES = 4 << 30
 
 
 class Footprint(BaseModel):
-    """What the model writes is its scratch space or its log, and counts for nothing."""
+    """What the model writes is its scratch space or its log, and counts for nothing.
+
+    Python has `opened` some of the files for reading. The others may be read by compiled code.
+    """
 
     files: dict[str, str] = {}
     patterns: dict[str, dict[str, str]] = {}
+    opened: set[str] = set()
     written: set[str] = set()
 
     def digest(self) -> str:
@@ -40,32 +45,42 @@ class Footprint(BaseModel):
         return Footprint.model_construct(
             files=other.files | self.files,
             patterns=other.patterns | self.patterns,
+            opened=other.opened | self.opened,
             written=other.written | self.written,
         )
 
-    def conflict(self, other: "Footprint") -> str | None:
-        """A file or pattern that both know, with different content."""
-        both = self | other
-        for name, content in both._inputs(other.files).items():
-            if self.files.get(name, content) != content:
-                return name
+    def differences(self, other: "Footprint") -> set[str]:
+        """Among the files that both know, and the matches of the patterns that both know."""
+        found = {name for name, one in other.files.items() if self.files.get(name, one) != one}
         for pattern in self.patterns.keys() & other.patterns.keys():
-            if both._inputs(self.patterns[pattern]) != both._inputs(other.patterns[pattern]):
-                return pattern
-        return None
+            found |= dict(self.patterns[pattern].items() ^ other.patterns[pattern].items()).keys()
+        both = self | other
+        return {name for name in found if not both.is_written(name)}
 
-    def still_holds(self, start: "Footprint", home: Path) -> bool:
-        """Whether all is as it was, and the model loads nothing else now that it has started."""
-        both = self | start
-        found = both._inputs(start.files).keys() - self.files.keys()
-        if any(start.files[name] != ABSENT and not name.startswith(INSTALLED) for name in found):
-            return False
-        now = Footprint(
-            files={name: content_of(name, home) for name in both._inputs(self.files)},
+    def change(self, start: "Footprint", home: Path) -> str | None:
+        """A file that is not as it was, or that the model has first loaded at this `start`."""
+        new = {
+            name
+            for name in (self | start)._inputs(start.files).keys() - self.files.keys()
+            if start.files[name] != ABSENT and not name.startswith(INSTALLED)
+        }
+        now = self._now(self.files, home) | Footprint(written=start.written)
+        return min(new | self.differences(start) | self.differences(now), default=None)
+
+    @property
+    def read(self) -> set[str]:
+        """The files that were there when Python opened them."""
+        return {name for name in self.opened if self.files[name] != ABSENT}
+
+    def unseen_changes(self, home: Path) -> set[str]:
+        """Among the files that Python has never read."""
+        return self.differences(self._now(self.files.keys() - self.read, home)) - self.read
+
+    def _now(self, names: Iterable[str], home: Path) -> "Footprint":
+        return Footprint(
+            files={name: content_of(name, home) for name in names if not self.is_written(name)},
             patterns={pattern: matches_of(pattern, home) for pattern in self.patterns},
-            written=start.written,
         )
-        return not (self.conflict(start) or self.conflict(now))
 
     def _inputs(self, files: dict[str, str]) -> dict[str, str]:
         return {name: one for name, one in files.items() if not self.is_written(name)}
@@ -102,10 +117,19 @@ def matches_of(pattern: str, home: Path) -> dict[str, str]:
     """They may be loaded by compiled code, unseen. A Python file is seen if it is ever loaded."""
     found = [home / name for name in glob.glob(pattern, root_dir=home, recursive=True)]  # noqa: PTH207
     paths = [one for one in found if one.suffix != ".py" and "__pycache__" not in one.parts]
+    paths = [path for path in paths if not is_ours(path, home)]
     versions = {path: version_of(str(path)) or [0] for path in paths if path.is_file()}
     if sum(version[0] for version in versions.values()) > _MOST_LISTED_BYTES:
         return {name_of(path, home): digest(versions.get(path, [])[:2]) for path in paths}
     return {name_of(path, home): _content(path) for path in paths}
+
+
+def is_ours(path: Path, home: Path) -> bool:
+    """Whether it belongs to a run or a board, which change as they are made."""
+    folders = (one for one in (path, *path.parents) if not home.is_relative_to(one))
+    return any(
+        os.access(one / mark, os.F_OK) for one in folders for mark in ("store.sqlite", "board.json")
+    )
 
 
 def _code_under(package: Path) -> list[str]:

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from clickvar.common.digests import digest
 from clickvar.common.suggestions import did_you_mean
@@ -25,8 +26,9 @@ from clickvar_contract.capabilities import Capabilities
 
 PRECISIONS = ("float32", "bfloat16")
 OPTIONS_VARIABLE = "CLICKVAR_OPTIONS"
-# For each of the `Capabilities` that can be declared: its key in a config, and its image label.
+# For each switch of `Capabilities`: its key in a config, and its image label.
 _DECLARED = {"takes_background": ("background_clicks", "org.clickvar.background-clicks")}
+_CHANNELS_LABEL = "org.clickvar.channels"
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class ResolvedModel:
     weights: Weights | None
     uses_gpu: bool
     contract: Contract
-    declared: dict[str, bool]
+    declared: dict[str, Any]
     cold: bool
     note: str = ""
 
@@ -133,13 +135,16 @@ def resolve_alone(lineup: Lineup, resources: Resources) -> ResolvedModel:
     return resolve(lineup.models[0], runtime, hardware.best_precision, lineup.cold)
 
 
-def _declared(spec: ModelSpec, labels: dict[str, str]) -> dict[str, bool]:
-    declared = {}
+def _declared(spec: ModelSpec, labels: dict[str, str]) -> dict[str, Any]:
+    declared: dict[str, Any] = {}
     for name, (key, label) in _DECLARED.items():
         if getattr(spec, key) is not None:
             declared[name] = getattr(spec, key)
         elif label in labels:
             declared[name] = labels[label].lower() == "true"
+    names = spec.channels or labels.get(_CHANNELS_LABEL, "").split(",")
+    if channels := tuple(filter(None, map(str.strip, names))):
+        declared["channels"] = channels
     return declared
 
 

@@ -7,35 +7,34 @@ import re
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from importlib.util import source_from_cache
 from pathlib import Path
 from uuid import uuid4
 
-from clickvar.models.footprint import INSTALLED, Footprint, content_of, matches_of, name_of
-from clickvar.models.tracer import PATTERN, READ, WRITTEN, version_of
+from clickvar.models.footprint import INSTALLED, Footprint, content_of, is_ours, matches_of, name_of
+from clickvar.models.tracer import NAMED, PATTERN, READ, WRITTEN, version_of
 
 _SYSTEM = (
     *("/proc/", "/sys/", "/etc/", "/lib/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/usr/bin/"),
     *("/usr/local/cuda", sysconfig.get_path("stdlib") + "/"),
 )
 _METADATA = re.compile(r"\.(dist|egg)-info(/|$)")
-# What marks an environment, a run, a board or a data set.
-_FOREIGN = {"pyvenv.cfg", "conda-meta", "store.sqlite", "board.json", "imagesTr"}
+# A text that ends as a file's name does, without the part of an f-string that gives its folder.
+_SPELLED = re.compile(rb"[\"'](?:\{[^{}\"']*\}/)?((?:[\w./-]|\{[^{}\"']*\})+\.[A-Za-z]\w*)[\"']")
 
 
 class Trace:
     """Of one start of a model.
 
     Compiled code opens files unseen. So a file also counts if an option names it, or if the model's
-    own code spells its name.
+    own code builds its path or spells it out.
     """
 
     def __init__(self, file: Path, model: Path, options: object, scratch: Path) -> None:
         file.write_bytes(b"")
         self._file, self._home, self._scratch = file, model.parent, scratch
         self._read_bytes = 0
-        self._known: set[str] = set()
+        self._known: set[tuple[str, str, str]] = set()
         self._news = Footprint()
         for text in _texts(options):
             for path in Path.cwd() / os.path.expanduser(text), self._home / text:  # noqa: PTH111
@@ -61,19 +60,22 @@ class Trace:
             version = version_of(text)
         path = Path(text)
         name = name_of(path, self._home)
-        if not self._matters(path, name) or (kind == READ and name in self._known):
+        if kind == NAMED and (path.suffix == ".py" or path.is_dir()):
+            return  # Python is seen to load it, if it ever does
+        if (kind, name, str(version)) in self._known or not self._matters(path, name):
             return
+        self._known.add((kind, name, str(version)))
         if kind == WRITTEN:
             self._news.written.add(name)
         elif kind == PATTERN:
             if not name.startswith(INSTALLED):
                 self._news.patterns[name] = matches_of(name, self._home)
         else:
-            self._known.add(name)
-            content = content_of(name, self._home)
+            self._news.files.setdefault(name, content_of(name, self._home))
             # A file that has changed since the model read it must never match again.
-            is_stale = path.is_file() and version != version_of(text)
-            self._news.files[name] = uuid4().hex if is_stale else content
+            if path.is_file() and version != version_of(text):
+                self._news.files[name] = uuid4().hex
+            self._news.opened |= {name} if kind == READ else set()
             if path.suffix == ".py" and path.is_file() and not name.startswith(INSTALLED):
                 self._add_spelled(path)
 
@@ -81,33 +83,29 @@ class Trace:
         if name.startswith(INSTALLED):
             return not _METADATA.search(name) and path.exists()
         is_system = f"{path}/".startswith(_SYSTEM) and not path.is_relative_to(self._home)
-        return not (is_system or _METADATA.search(name) or path.is_relative_to(self._scratch))
+        return not (
+            is_system
+            or _METADATA.search(name)
+            or path.is_relative_to(self._scratch)
+            or is_ours(path, self._home)
+        )
 
     def _add_named(self, path: Path) -> None:
         with suppress(OSError, ValueError):  # a text that cannot be a path
             if path.is_file():
-                self._add(READ, str(path), version_of(str(path)))
+                self._add(NAMED, str(path), version_of(str(path)))
             elif path.is_dir() and not self._scratch.is_relative_to(path.resolve()):
                 self._add(PATTERN, f"{glob.escape(str(path))}/**", None)
 
     def _add_spelled(self, source: Path) -> None:
-        for found in re.findall(rb"[\"']([\w./-]+\.\w+)[\"']", source.read_bytes()):
-            text = os.fsdecode(found)
-            beside = self._beneath_home.get(Path(text).name, [])
-            for path in (Path.cwd() / text, source.parent / text, *beside):
-                if os.path.isfile(path):  # noqa: PTH113 (it raises for no name)
-                    self._add_named(path)
-
-    @cached_property
-    def _beneath_home(self) -> dict[str, list[Path]]:
-        """By name."""
-        files: dict[str, list[Path]] = {}
-        for folder, subfolders, names in os.walk(self._home):
-            is_foreign = folder != str(self._home) and _FOREIGN.intersection([*names, *subfolders])
-            subfolders[:] = [] if is_foreign else [name for name in subfolders if name[0] != "."]
-            for name in [] if is_foreign else names:
-                files.setdefault(name, []).append(Path(folder, name))
-        return files
+        for found in set(_SPELLED.findall(source.read_bytes())):
+            text = re.sub(r"\{.*?\}", "*", os.fsdecode(found))
+            folders = {glob.escape(str(one)) for one in (Path.cwd(), source.parent)}
+            patterns = {text, *(f"{one}/{text.lstrip('/')}" for one in folders)}
+            is_telling = not text.rpartition("/")[2].lstrip("*").startswith(".")  # unlike `*.png`
+            for pattern in patterns if is_telling else ():
+                for path in glob.glob(pattern):  # noqa: PTH207
+                    self._add(NAMED, str(Path(path).absolute()), version_of(path))
 
 
 def _texts(value: object) -> Iterator[str]:

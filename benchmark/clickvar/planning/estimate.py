@@ -21,7 +21,7 @@ _BYTES_A_SCAN = 512 * 512 * 150 * 2
 _HARNESS_SECONDS = 0.01
 _GPU_SECONDS = {"promise": {"bfloat16": 0.05, "float32": 0.3}}
 _GFLOP_A_WINDOW = {"promise": 9400, "promise-compact": 10, "region-growing": 0.5}
-_BFLOAT16_GAIN = 2.3
+_BFLOAT16_GAIN = 2.0
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ def describe(protocol: Protocol, models: list[ModelSpec], resources: Resources, 
         f" = {jobs:,} jobs a model, {jobs * len(models):,} in all",
         f"Disk: about {results_mb:,.0f} MB of results; while it runs, a few decoded scans too"
         f" ({scans_gb:.1f} GB if each is 512 × 512 × 150)",
+        "That counts one target a case, since no label has been read; `data check` counts them",
         f"Time on this host's {device}, roughly, if nothing is reused:",
     ]
     rate = _gflop_a_second()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,7 @@ from clickvar.config.protocol import Protocol
 from clickvar.data.datasets import Dataset
 from clickvar.data.targets import Target
 from clickvar.planning.cases import CaseReader, CheckedCase, choose_cases
-from clickvar.prompts.recordings import read_recordings
+from clickvar.prompts.recordings import by_target, read_recordings
 from clickvar.prompts.strategies import Strategy
 from clickvar.prompts.streams import STREAM_VERSION
 from clickvar.prompts.user import Scene
@@ -43,22 +44,23 @@ class Plan:
         """Phantoms are written into `run_folder`."""
         strategies = protocol.parsed_strategies()
         dataset, problems = choose_cases(protocol, run_folder)
-        cases, clicks = reader.check(dataset.cases, problems), protocol.clicks
+        cases, clicks = reader.check(dataset.cases, problems, protocol.splitting()), protocol.clicks
         recordings = {one.id: read_recordings(clicks, one.id, one.grid) for one in cases if clicks}
         return cls(protocol, dataset, cases, strategies, recordings)
 
     def scene(self, case: CheckedCase, target: Target) -> Scene:
-        recordings = self.recordings.get(case.id, [])
-        return Scene(case.id, target.mask, case.grid, self.protocol.kernel, recordings)
+        recordings, kernel = self._recordings_of(case, target), self.protocol.kernel
+        return Scene(case.id, target.mask, case.grid, kernel, recordings, target.reference)
 
     def cells(self, case: CheckedCase, target: Target) -> Iterator[Cell]:
-        shared = digest(case.id, target.digest, self.protocol.kernel, STREAM_VERSION)
+        shared = digest(case.id, target.name, target.digest, self.protocol.kernel, STREAM_VERSION)
         for strategy in self.strategies:
             seeds, recipe = self.protocol.seeds, strategy.name
             if strategy.is_recorded:
-                seeds = min(seeds, len(self.recordings[case.id]))
+                seeds = min(seeds, len(self._recordings_of(case, target)))
                 recipe = self._recordings_digest(case)
-            yield Cell(case, target, strategy, seeds, f"{shared}/{recipe}/{seeds}")
+            if seeds:
+                yield Cell(case, target, strategy, seeds, f"{shared}/{recipe}/{seeds}")
 
     def all_cells(self) -> Iterator[Cell]:
         for case in self.cases:
@@ -70,7 +72,7 @@ class Plan:
         recorded = [strategy.name for strategy in self.strategies if strategy.is_recorded]
         return Conditions(
             {case.id: case.scan for case in self.cases},
-            {case.id: case.targets[0].digest for case in self.cases},
+            {case.id: case.label for case in self.cases},
             STREAM_VERSION,
             self.protocol.kernel,
             self.protocol.tolerance_mm,
@@ -78,7 +80,25 @@ class Plan:
                 name: {one.id: self._recordings_digest(one) for one in self.cases}
                 for name in recorded
             },
+            {
+                case.id: {name: one.digest for name, one in case.channels.items()}
+                for case in self.cases
+            },
         )
+
+    @property
+    def left_out(self) -> list[str]:
+        """The cases that have no target."""
+        kept = {case.id for case in self.cases}
+        return [case.id for case in self.dataset.cases if case.id not in kept]
+
+    @cached_property
+    def _recordings(self) -> dict[str, dict[str, list[Prompt]]]:
+        cases = [case for case in self.cases if case.id in self.recordings]
+        return {case.id: by_target(self.recordings[case.id], case.targets) for case in cases}
+
+    def _recordings_of(self, case: CheckedCase, target: Target) -> list[Prompt]:
+        return self._recordings.get(case.id, {}).get(target.name, [])
 
     def _recordings_digest(self, case: CheckedCase) -> str:
         return digest(list(map(prompt_key, self.recordings[case.id])))

@@ -1,10 +1,12 @@
 """Clicks that people made, for the strategy `recorded`."""
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from clickvar.data.click_files import read_clicks
+from clickvar.data.targets import Target
 from clickvar_contract import ClickvarError, Grid, Prompt
 
 _SUFFIXES = (".mrk.json", ".json", ".fcsv")
@@ -40,3 +42,20 @@ def read_prompt_on(path: Path, grid: Grid) -> Prompt:
             f"outside the scan [{grid}]"
         )
     return Prompt.of_clicks(clicks)
+
+
+def by_target(recordings: list[Prompt], targets: list[Target]) -> dict[str, list[Prompt]]:
+    """Each goes to the target that its foreground clicks lie nearest to; to all such, in a tie."""
+    if len(targets) == 1:
+        return {targets[0].name: recordings}
+    from scipy.spatial import KDTree
+
+    distances_mm = []
+    for target in targets:
+        voxels = KDTree(target.mask.grid.to_points_mm(np.argwhere(target.mask.array)))
+        distances_mm.append([np.mean(voxels.query(one.foreground_mm)[0]) for one in recordings])
+    is_nearest = np.array(distances_mm) <= np.min(distances_mm, axis=0) + 1e-6
+    return {
+        target.name: list(compress(recordings, nearest))
+        for target, nearest in zip(targets, is_nearest, strict=True)
+    }

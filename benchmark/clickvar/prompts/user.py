@@ -10,6 +10,7 @@ from clickvar.prompts.regions import Kernel, Regions
 from clickvar.prompts.streams import draws, normal_draws
 from clickvar_contract import Grid, Interaction, Prompt, Volume
 from clickvar_contract.prompt import POINT
+from clickvar_evaluation.reference import Reference, SparseMask
 
 _DECIMALS = 6  # a nanometre: so that the last digit of a sine or a sum changes no prompt
 
@@ -24,6 +25,7 @@ class Scene:
         grid: Grid,
         kernel: Kernel = "in-plane",
         recordings: Sequence[Prompt] = (),
+        reference: Reference | None = None,
     ) -> None:
         """`target` is not empty, and may be a box of the scan's `grid`."""
         self.case = case
@@ -31,6 +33,8 @@ class Scene:
         self.grid = grid
         self.kernel = kernel
         self.recordings = recordings
+        nothing = SparseMask(grid)
+        self.reference = reference or Reference(b"", nothing, nothing)
         self.regions = Regions(self.target, kernel)
         self._streams: dict[tuple[str, int], NDArray[np.float64]] = {}
 

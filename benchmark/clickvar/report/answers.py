@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from clickvar.analysis.cases import FAILING_DICE
-from clickvar.analysis.contrasts import BASELINE, FEWEST_CASES, TOO_FEW
+from clickvar.analysis.contrasts import BASELINE, FEWEST_PATIENTS, TOO_FEW
 from clickvar.analysis.intervals import METHOD_NAMES
 from clickvar.analysis.recommendation import NO_CHOICE, NOTHING_WORKS, is_advisable
 from clickvar.analysis.study import Study
@@ -39,10 +39,10 @@ def answer(study: Study, model: str) -> Answer:
     summary = study.summary[study.summary["model"] == model].set_index("strategy")
     row: Any = summary.loc[advice.strategy]
     quality = "Overlap with the label (Dice), where 1 is perfect"
-    if row.cases > 1:
+    if row.patients > 1:
         quality += f"; 95% CI {row.dice_low:.2f} to {row.dice_high:.2f} by {study.interval_name}"
     quality += "."
-    spread = "SD of Dice when one case is clicked anew."
+    spread = f"SD of Dice when one {study.roster.noun} is clicked anew."
     if BASELINE in summary.index and advice.strategy != BASELINE:
         baseline: Any = summary.loc[BASELINE]
         quality += f" With one click anywhere: {baseline.dice:.2f}."
@@ -63,7 +63,7 @@ def _where(study: Study, model: str, advice: Any) -> Statement:
     words = in_words(advice.strategy)
     reasons = {
         NOTHING_WORKS: f"Each has a mean Dice below {FAILING_DICE}.",
-        TOO_FEW: f"Advice takes at least {FEWEST_CASES} cases; this has {advice.cases}.",
+        TOO_FEW: f"Advice takes at least {FEWEST_PATIENTS} patients; this has {advice.patients}.",
         NO_CHOICE: "Run more of them for advice.",
     }
     if reason := reasons.get(advice.recommendation):

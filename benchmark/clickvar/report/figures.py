@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from clickvar.analysis.breakdowns import MM3_PER_ML, SIZE_EDGES_ML, SIZES
+from clickvar.analysis.cases import OVERALL
 from clickvar.analysis.study import Study
 from clickvar.common.wording import one_line
 from clickvar.prompts.strategies import parse
@@ -34,19 +36,24 @@ _STYLE: Any = {
 _COLOURS = ["#33404f", "#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9"]
 _WIDTH_INCHES = 10.0
 _LINE_INCHES = 0.16
-_MOST_CASES = 60
-_KINDS = ("score-by-clicks", "case-spread")
+_MOST_TARGETS = 60
+_MOST_VECTOR_DOTS = 1000
 
 Figures = dict[str, dict[str, str]]
 
 
 def all_figures(study: Study) -> Figures:
     """By kind, then by model. A model that has nothing to show is left out."""
-    figures: Figures = {kind: {} for kind in _KINDS}
+    kinds = {
+        "score-by-clicks": _score_by_clicks,
+        "case-spread": _case_spread,
+        "score-by-size": _score_by_size,
+    }
+    figures: Figures = {kind: {} for kind in kinds}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text
         for model in study.models:
-            for kind, draw in zip(_KINDS, (_score_by_clicks, _case_spread), strict=True):
+            for kind, draw in kinds.items():
                 if figure := draw(study, model):
                     text = io.StringIO()
                     figure.savefig(text, format="svg", metadata={"Date": None})
@@ -66,10 +73,11 @@ def write_figures(figures: Figures, folder: Path) -> None:
             path.write_text(svg, encoding="utf-8")
 
 
-def _canvas(study: Study, model: str, method: str, plot_inches: float, top_inches: float) -> Figure:
+def _canvas(
+    study: Study, model: str, caption: str, plot_inches: float, top_inches: float
+) -> Figure:
     """A figure with its caption and notes at the foot, so that they go wherever it is pasted."""
-    caption = " ".join([f"{study.subject(model)}.", method, *study.footnotes([model])])
-    lines = textwrap.wrap(one_line(caption), 180)
+    lines = textwrap.wrap(one_line(" ".join([caption, *study.footnotes([model])])), 180)
     foot = 0.65 + _LINE_INCHES * len(lines)
     height = top_inches + plot_inches + foot
     figure = Figure((_WIDTH_INCHES, height))
@@ -96,9 +104,11 @@ def _score_by_clicks(study: Study, model: str) -> Figure | None:
     method = ""
     if rows["within_case_sd"].notna().any():
         panels["within_case_sd"] = "Within-case SD of Dice"
-        method = "Bars show the SD over seeds of the mean over cases."
+        method = "Bars show the SD over seeds of the mean over patients."
     legend_rows = -(-rows["line"].nunique() // 4)
-    figure = _canvas(study, model, method, 2.5, 0.25 + 0.2 * legend_rows)
+    figure = _canvas(
+        study, model, f"{study.subject(model)}. {method}", 2.5, 0.25 + 0.2 * legend_rows
+    )
     for place, (metric, title) in enumerate(panels.items()):
         axes = figure.add_subplot(1, len(panels), place + 1)
         for number, line in enumerate(lines):
@@ -128,17 +138,48 @@ def _case_spread(study: Study, model: str) -> Figure:
     strategy = study.baseline(model)
     jobs = study.results[study.results["model"] == model]
     jobs = jobs[jobs["strategy"] == strategy]
-    means = jobs.groupby("case")["dice"].mean().nsmallest(_MOST_CASES)
-    jobs = jobs[jobs["case"].isin(means.index)]
-    method = f"{strategy}, the {len(means)} worst cases: a dot for each seed, a bar for the mean."
-    figure = _canvas(study, model, method, 0.3 + 0.2 * len(means), 0.1)
-    names = [one_line(name) for name in means.index]
+    means = jobs.groupby(["case", "target"])["dice"].mean().nsmallest(_MOST_TARGETS)
+    places = means.index.get_indexer(pd.MultiIndex.from_frame(jobs[["case", "target"]]))
+    jobs, places = jobs[places >= 0], places[places >= 0]
+    method = f"{strategy}, the {len(means)} worst {study.roster.noun}s: "
+    method += "a dot for each seed, a bar for the mean."
+    figure = _canvas(study, model, f"{study.subject(model)}. {method}", 0.3 + 0.2 * len(means), 0.1)
+    names = [one_line(study.roster.title(*target)) for target in means.index]
     figure.subplots_adjust(left=min(0.03 + 0.008 * max(map(len, names)), 0.5))
     axes = figure.add_subplot()
-    places = means.index.get_indexer(pd.Index(jobs["case"]))
     axes.plot(jobs["dice"], places, "o", color=_COLOURS[1], alpha=0.35, markersize=4, mew=0)
-    axes.plot(means, range(len(means)), "|", color=_COLOURS[0], markersize=11, mew=1.6)
+    axes.plot(means.to_numpy(), range(len(means)), "|", color=_COLOURS[0], markersize=11, mew=1.6)
     axes.set_yticks(range(len(means)), names)
     axes.set(xlim=(-0.01, 1.01), ylim=(len(means) - 0.4, -0.6), xlabel="Dice")
     axes.grid(axis="x")
+    return figure
+
+
+def _score_by_size(study: Study, model: str) -> Figure | None:
+    rows = study.shared_targets
+    rows = rows[(rows["model"] == model) & (rows["strategy"] == OVERALL)]
+    ml = rows["target_mm3"] / MM3_PER_ML
+    sizes = study.sizes[(study.sizes["model"] == model) & study.sizes["size"].isin(SIZES)]
+    if len(sizes) < 2:
+        return None
+    low, high = ml.min() / 1.5, ml.max() * 1.5
+    edges = np.clip([0, *SIZE_EDGES_ML, np.inf], low, high)
+    places = np.array([SIZES.index(size) for size in sizes["size"]])
+    panels = {"dice": "Dice"}
+    if rows["within_case_sd"].notna().any():
+        panels["within_case_sd"] = "SD of Dice over seeds"
+    method = "A dot for each target, and a line for the mean over patients in each class of size."
+    figure = _canvas(study, model, f"{model} on {study.extent()}. {method}", 2.5, 0.15)
+    figure.subplots_adjust(left=0.07, wspace=0.2)
+    dots: Any = {"color": _COLOURS[1], "alpha": 0.45, "markersize": 4.5, "mew": 0}
+    for place, (metric, title) in enumerate(panels.items()):
+        axes = figure.add_subplot(1, len(panels), place + 1)
+        axes.plot(ml, rows[metric], "o", rasterized=len(rows) > _MOST_VECTOR_DOTS, **dots)
+        axes.hlines(sizes[metric], edges[places], edges[places + 1], color=_COLOURS[0])
+        axes.set(xscale="log", xlim=(low, high), xlabel="Volume of the target (mL)", ylabel=title)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.grid()
+        top = 1 if metric == "dice" else max(rows[metric].max(), 0.01)
+        axes.set_ylim(-0.03 * top, 1.03 * top)
     return figure

@@ -47,8 +47,8 @@ def leaderboard_table(study: Study, strategy: str = OVERALL) -> Table:
     ]
     caption = (
         f"{study.extent(strategy)}. Ranked by the mean of the ranks on Dice, NSD at "
-        f"{study.tolerance_mm:g} mm and worst-decile Dice. Brackets hold 95% intervals over cases: "
-        f"for scores by {study.interval_name}; for ranks by a percentile bootstrap."
+        f"{study.tolerance_mm:g} mm and worst-decile Dice. Brackets hold 95% intervals over "
+        f"patients: for scores by {study.interval_name}; for ranks by a percentile bootstrap."
     )
     title = "Leaderboard" + ("" if strategy == OVERALL else f" for {strategy}")
     return Table(title, caption, pd.DataFrame(cells), figures, study.footnotes(study.models), 2)
@@ -57,13 +57,13 @@ def leaderboard_table(study: Study, strategy: str = OVERALL) -> Table:
 def write_leaderboard(study: Study, out: Path) -> None:
     write_csv(study.labelled(study.leaderboard), out / "leaderboard.csv")
     (out / "leaderboard.md").write_text(leaderboard_table(study).markdown(), encoding="utf-8")
-    scopes = {
-        strategy: _records(study.labelled(rows.drop(columns="strategy")))
-        for strategy, rows in study.ranking.groupby("strategy", sort=False)
-    }
+    scopes: dict[str, list[Any]] = {}
+    for row in _records(study.labelled(study.ranking)):
+        scopes.setdefault(row.pop("strategy"), []).append(row)
     board = {
         "format_version": FORMAT_VERSION,
         "data": study.data_name,
+        "structures": study.scored,
         "synthetic": study.synthetic,
         "tolerance_mm": study.tolerance_mm,
         "interval": study.interval,
@@ -109,7 +109,7 @@ def terminal_text(study: Study) -> str:
     blocks = [
         wrapped([f"{study.extent()}; NSD at {study.tolerance_mm:g} mm"]),
         ["  ".join(row) for row in zip(*columns, strict=True)],
-        wrapped([f"95% CI over cases by {study.interval_name}."] * has_intervals + advice),
+        wrapped([f"95% CI over patients by {study.interval_name}."] * has_intervals + advice),
         wrapped(table.notes),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)

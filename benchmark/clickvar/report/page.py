@@ -3,6 +3,7 @@
 import base64
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from clickvar.analysis.study import Study
@@ -11,7 +12,9 @@ from clickvar.common.counting import counted
 from clickvar.report.answers import answer
 from clickvar.report.figures import Figures
 from clickvar.report.tables import Tables
-from clickvar.report.viewer import viewer_cases
+from clickvar.report.viewer import viewer_targets
+
+MOST_LISTED = 200
 
 
 def page(study: Study, tables: Tables, figures: Figures, slices: bool) -> str:
@@ -20,10 +23,9 @@ def page(study: Study, tables: Tables, figures: Figures, slices: bool) -> str:
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     jinja.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     answers = {model: answer(study, model) for model in study.models}
-    data = {
-        "models": [_spread(study, model) for model in study.models],
-        "cases": viewer_cases(study) if slices else None,
-    }
+    drawn = viewer_targets(study) if slices else None
+    names = {target["name"] for target in drawn or []}
+    data = {"models": [_spread(study, model, names) for model in study.models], "targets": drawn}
     return jinja.get_template("report.html").render(
         study=study,
         extent=study.extent(),
@@ -31,6 +33,7 @@ def page(study: Study, tables: Tables, figures: Figures, slices: bool) -> str:
         figures=figures,
         answers=answers,
         slices=slices,
+        most_listed=MOST_LISTED,
         data=data,
         wording=wording,
         counted=counted,
@@ -38,14 +41,20 @@ def page(study: Study, tables: Tables, figures: Figures, slices: bool) -> str:
     )
 
 
-def _spread(study: Study, model: str) -> dict[str, Any]:
-    """For each strategy its cases, worst first, each with its mean and every seed's Dice."""
+def _spread(study: Study, model: str, drawn: set[str]) -> dict[str, Any]:
+    """For each strategy its worst targets and those that are drawn, with mean and seeds' Dice."""
     jobs = study.results[study.results["model"] == model]
     dice = jobs["dice"].to_numpy()
-    strategies: dict[str, list[Any]] = {name: [] for name in jobs["strategy"].unique()}
-    groups: Any = jobs.groupby(["strategy", "case"]).indices
-    for (strategy, case), rows in groups.items():
-        strategies[strategy].append([case, dice[rows].mean(), dice[rows].round(3).tolist()])
-    for cases in strategies.values():
-        cases.sort(key=lambda case: case[1])
+    found: dict[str, list[Any]] = {name: [] for name in jobs["strategy"].unique()}
+    groups: Any = jobs.groupby(["strategy", "case", "target"]).indices
+    for (strategy, *target), rows in groups.items():
+        found[strategy].append((study.roster.title(*target), dice[rows].mean(), dice[rows]))
+    strategies = {
+        strategy: [
+            [name, mean, np.round(seeds, 3).tolist()]
+            for place, (name, mean, seeds) in enumerate(sorted(targets, key=lambda one: one[1]))
+            if place < MOST_LISTED or name in drawn
+        ]
+        for strategy, targets in found.items()
+    }
     return {"baseline": study.baseline(model), "strategies": strategies}

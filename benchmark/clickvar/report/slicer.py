@@ -1,12 +1,14 @@
 """One job as files that open in 3D Slicer."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import SimpleITK as sitk
 
+from clickvar.analysis.targets import is_split
 from clickvar.common.console import say
 from clickvar.common.suggestions import did_you_mean
 from clickvar.prompts.strategies import parse
@@ -19,36 +21,52 @@ _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources"
     "/Schema/markups-schema-v1.0.3.json#"
 )
-_FILES = ("scan.nrrd", "label.seg.nrrd", "mask.seg.nrrd", "clicks.mrk.json", "log.txt")
+_FILES = ("label.seg.nrrd", "mask.seg.nrrd", "clicks.mrk.json", "log.txt")
 
 
 def export_job(run: Run, job: Job, out: Path) -> list[Path]:
-    """Write the scan, label, mask and clicks, and return their paths.
+    """Write each channel, the target as the label, the mask and the clicks; return their paths.
 
     A failed job has its log in place of a mask. No file is replaced.
     """
     job = replace(job, strategy=parse(job.strategy).name)
     _check_exists(run, job)
-    scan, label, mask, clicks, log = paths = [out / name for name in _FILES]
+    case = run.manifest.data.cases[job.case]
+    target = run.label(job.case, job.target)
+    scans = {name: out / file for name, file in _scan_files(list(case.channels)).items()}
+    *_, label, mask, clicks, log = paths = [*scans.values(), *(out / name for name in _FILES)]
     for path in paths:
         if path.exists():
             raise ClickvarError(f"{path} exists already; choose another folder")
     out.mkdir(parents=True, exist_ok=True)
     grid = run.grid(job.case)
-    try:
-        voxels = run.scan(job.case)
-    except ClickvarError as error:
-        say(f"The scan is left out: {error}")
-    else:
-        write_image(scan, voxels)
-    _write_segmentation(label, run.label(job.case).placed_on(grid), "label", "0.2 0.78 1")
+    for channel, path in scans.items():
+        try:
+            voxels = run.scan(job.case, channel)
+        except ClickvarError as error:
+            say(f"{path.name} is left out: {error}")
+        else:
+            write_image(path, voxels)
+    _write_segmentation(label, target.placed_on(grid), "label", "0.2 0.78 1")
     if (predicted := run.mask(job)) is None:
         say("The job failed, so there is no mask.")
         log.write_text(run.log(job), encoding="utf-8")
     else:
         _write_segmentation(mask, predicted.placed_on(grid), "mask", "1 0.82 0.25")
+        if is_split(case):
+            say("The mask is as the model gave it. Other pieces were taken out before scoring.")
     clicks.write_text(json.dumps(markups(run.clicks(job)), indent=1) + "\n")
     return [path for path in paths if path.exists()]
+
+
+def _scan_files(channels: list[str]) -> dict[str, str]:
+    """The number keeps apart names that differ only in what no file name may hold."""
+    if len(channels) == 1:
+        return {channels[0]: "scan.nrrd"}
+    return {
+        name: f"scan-{number}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}.nrrd"
+        for number, name in enumerate(channels)
+    }
 
 
 def markups(clicks: Clicks) -> dict[str, Any]:
@@ -84,8 +102,14 @@ def _write_segmentation(path: Path, mask: Volume, name: str, rgb: str) -> None:
 
 def _check_exists(run: Run, job: Job) -> None:
     rows = run.results()
-    for column in ("model", "case", "strategy", "seed"):
+    for column in ("model", "case", "target", "strategy", "seed"):
         wanted, known = getattr(job, column), rows[column].unique().tolist()
+        if wanted is None:
+            if len(run.manifest.data.cases[job.case].targets) > 1:
+                raise ClickvarError(
+                    f"{job.case} has several targets; give --target one of {listed(known, 200)}"
+                )
+            continue
         if wanted not in known:
             hint = (
                 f"; its seeds are 0 to {max(known)}"

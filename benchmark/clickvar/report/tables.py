@@ -1,4 +1,4 @@
-"""The report's tables. Each kind has one table for each model, or one for each strategy."""
+"""The report's tables. Each kind has one table for each model, strategy or structure."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from clickvar.analysis.cases import FAILING_DICE, OVERALL
+from clickvar.analysis.cases import COUNTS, FAILING_DICE, OVERALL
 from clickvar.analysis.intervals import METHOD_NAMES
 from clickvar.analysis.study import Study
 from clickvar.common import wording
 from clickvar.common.spreadsheet import write_csv
+from clickvar.report.breakdowns import breakdown_tables
 from clickvar.report.leaderboard import leaderboard_table, score_cells
 from clickvar.report.table import Table
 
@@ -19,25 +20,36 @@ METRIC_NAMES = {"dice": "Dice", "nsd": "NSD"}
 _KINDS = [
     "leaderboard",
     "model-comparisons",
+    "structures",
+    "by-structure",
+    "by-size",
     *(f"region-by-clicks-{metric}" for metric in METRIC_NAMES),
     *(f"initial-by-cumulative-{metric}" for metric in METRIC_NAMES),
     "findings",
     *(f"exploratory-{metric}" for metric in METRIC_NAMES),
     "strategies",
     "failures",
+    "retries",
     "fallbacks",
 ]
 _PAIRED_INTERVALS = f"Intervals are by {METHOD_NAMES['t']}."
 _MOST_CAUSES = 20
 _LONGEST_CAUSE = 400
+_TALLIES: dict[str, Any] = {
+    "jobs": ("seed", "size"),
+    "targets": ("target_number", "nunique"),
+    "cases": ("case", "nunique"),
+    "patients": ("patient", "nunique"),
+}
 
 Tables = dict[str, dict[str, Table]]
 
 
 def all_tables(study: Study) -> Tables:
-    """By kind, then by strategy or model. A table that would have no rows is left out."""
+    """By kind, then by strategy, structure or model. A table with no rows is left out."""
     found = [("leaderboard", s, leaderboard_table(study, s)) for s in study.shared_strategies]
     found += [("model-comparisons", s, _between_models(study, s)) for s in study.shared_strategies]
+    found += breakdown_tables(study)
     for model in study.models:
         found += [(kind, model, table) for kind, table in _ModelTables(study, model)]
     return {
@@ -48,8 +60,8 @@ def all_tables(study: Study) -> Tables:
 
 def write_tables(study: Study, tables: Tables, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    write_csv(study.labelled(study.cases), folder / "cases.csv")
-    write_csv(study.labelled(study.recommendations), folder / "recommendations.csv")
+    for name in (*COUNTS, "recommendations"):
+        write_csv(study.labelled(getattr(study, name)), folder / f"{name}.csv")
     for kind, by_key in tables.items():
         csv, markdown, latex = (folder / f"{kind}.{suffix}" for suffix in ("csv", "md", "tex"))
         for path in (csv, markdown, latex):
@@ -62,6 +74,11 @@ def write_tables(study: Study, tables: Tables, folder: Path) -> None:
 
 def _rows(frame: pd.DataFrame) -> Iterable[Any]:
     return frame.itertuples()
+
+
+def _numbered(jobs: pd.DataFrame) -> pd.DataFrame:
+    """Targets of different cases may have one name."""
+    return jobs.assign(target_number=jobs.groupby(["case", "target"]).ngroup())
 
 
 def _paired_cells(row: Any) -> dict[str, str]:
@@ -78,8 +95,8 @@ def _between_models(study: Study, strategy: str) -> Table:
     figures = study.model_comparisons[study.model_comparisons["strategy"] == strategy]
     cells = [{"Model": r.model, "Less": r.other} | _paired_cells(r) for r in _rows(figures)]
     family = "Holm's correction for each metric" if strategy == OVERALL else "exploratory"
-    caption = f"{study.extent(strategy)}. Wilcoxon signed-rank test, paired by case; {family}."
-    caption += f" {_PAIRED_INTERVALS}"
+    caption = f"{study.extent(strategy)}. Wilcoxon signed-rank test, paired by patient;"
+    caption += f" {family}. {_PAIRED_INTERVALS}"
     notes = study.footnotes(study.models)
     return Table("Between models", caption, pd.DataFrame(cells), figures, notes, 3)
 
@@ -90,6 +107,7 @@ class _ModelTables:
         self.summary = study.summary[study.summary["model"] == model]
         self.comparisons = study.comparisons[study.comparisons["model"] == model]
         self.jobs = study.results[study.results["model"] == model]
+        self.subject, self.notes = study.subject(model), study.footnotes([model])
 
     def __iter__(self) -> Iterator[tuple[str, Table]]:
         for metric in METRIC_NAMES:
@@ -99,6 +117,7 @@ class _ModelTables:
         yield "findings", self._findings()
         yield "strategies", self._strategies()
         yield "failures", self._failures()
+        yield "retries", self._retries()
         yield "fallbacks", self._fallbacks()
 
     def _table(
@@ -109,9 +128,8 @@ class _ModelTables:
         figures: pd.DataFrame,
         headings: int = 1,
     ) -> Table:
-        caption = f"{self.study.subject(self.model)}. {method}"
-        notes = self.study.footnotes([self.model])
-        return Table(title, caption, pd.DataFrame(cells), figures, notes, headings)
+        caption = f"{self.subject}. {method}"
+        return Table(title, caption, pd.DataFrame(cells), figures, self.notes, headings)
 
     def _paper_table(
         self, title: str, metric: str, sides: list[str], places: Mapping[tuple[str, Any], str]
@@ -121,10 +139,10 @@ class _ModelTables:
             [(self.model, *place, strategy) for place, strategy in places.items()],
             columns=["model", *sides, "strategy"],
         )
-        figures = wanted.merge(self.summary[["strategy", metric, f"{metric}_sd"]])
+        figures = wanted.merge(self.summary[["strategy", metric, f"{metric}_sd", *COUNTS]])
         texts = {
             (row, column): wording.mean_sd(mean, sd)
-            for _, row, column, _, mean, sd in figures.itertuples(index=False)
+            for _, row, column, _, mean, sd, *_ in figures.itertuples(index=False)
         }
         columns = [c for c in wanted[sides[1]].unique() if c in set(figures[sides[1]])]
         cells = [
@@ -132,7 +150,7 @@ class _ModelTables:
             for row in figures[sides[0]].unique()
         ]
         name = "Dice" if metric == "dice" else f"NSD at {self.study.tolerance_mm:g} mm"
-        method = "Mean ± SD over seeds of the mean over cases."
+        method = "Mean ± SD over seeds of the mean over patients."
         return self._table(f"{name} {title}", method, cells, figures)
 
     def _region_by_clicks(self, metric: str) -> Table:
@@ -157,7 +175,7 @@ class _ModelTables:
             for row in _rows(figures)
         ]
         method = (
-            "Wilcoxon signed-rank test, paired by case, with Holm's correction for each metric. "
+            "Wilcoxon signed-rank test, paired by patient, with Holm's correction for each metric. "
             f"{_PAIRED_INTERVALS} Bars mark the size of a mean gap; the difference and the sum of "
             "the two gaps are both tested, and the larger p counts. "
             "Returns diminish where the interval past five clicks lies below the gain of the "
@@ -171,7 +189,7 @@ class _ModelTables:
             columns=["p_holm", "finding", "verdict"]
         )
         cells = [{"Contrast": row.contrast} | _paired_cells(row) for row in _rows(figures)]
-        method = "Wilcoxon signed-rank test, paired by case, not corrected for multiple tests."
+        method = "Wilcoxon signed-rank test, paired by patient, not corrected for multiple tests."
         method += f" {_PAIRED_INTERVALS}"
         return self._table("Exploratory contrasts", method, cells, figures, 2)
 
@@ -183,7 +201,7 @@ class _ModelTables:
             | score_cells(row)
             for row in _rows(self.summary)
         ]
-        method = "Means over cases. Clicks are those that the model was given."
+        method = "Means over patients. Clicks are those that the model was given."
         method += f" Intervals are by {self.study.interval_name}."
         return self._table("Every strategy", method, cells, self.summary)
 
@@ -191,12 +209,14 @@ class _ModelTables:
         failed = self.jobs[(self.jobs["status"] != "ok") | (self.jobs["dice"] < FAILING_DICE)]
         causes = failed["cause"].astype("string").fillna("").where(failed["status"] != "ok")
         figures = (
-            failed.assign(cause=causes.fillna(f"Dice below {FAILING_DICE}"))
+            _numbered(failed)
+            .assign(cause=causes.fillna(f"Dice below {FAILING_DICE}"))
             .groupby(["model", "status", "cause"])
             .agg(
-                jobs=("seed", "size"),
-                cases=("case", "nunique"),
-                **{f"first_{key}": (key, "first") for key in ("case", "strategy", "seed")},
+                **_TALLIES,
+                **{
+                    f"first_{key}": (key, "first") for key in ("case", "target", "strategy", "seed")
+                },
             )
             .reset_index()
             .sort_values("jobs", ascending=False, kind="stable")
@@ -205,9 +225,9 @@ class _ModelTables:
             {
                 "Status": row.status,
                 "Cause": row.cause[:_LONGEST_CAUSE] + "…" * (len(row.cause) > _LONGEST_CAUSE),
-                "First job": f"{row.first_case}, {row.first_strategy}, seed {row.first_seed}",
-                "Jobs": f"{row.jobs:,}",
-                "Cases": str(row.cases),
+                "First job": f"{self.study.roster.title(row.first_case, row.first_target)}, "
+                f"{row.first_strategy}, seed {row.first_seed}",
+                **self._tally_cells(row),
             }
             for row in _rows(figures.head(_MOST_CAUSES))
         ]
@@ -216,16 +236,44 @@ class _ModelTables:
             method += f" The {_MOST_CAUSES} commonest of {len(figures):,} causes are listed."
         return self._table("Jobs that failed or missed", method, cells, figures, 3)
 
+    def _retries(self) -> Table:
+        retried = self.study.retried
+        jobs = retried[retried.fillna(0) > 0].reset_index()
+        figures = (
+            jobs[jobs["model"] == self.model]
+            .groupby(["model", "case", "target"])
+            .agg(
+                jobs=("seed", "size"),
+                **{f"first_{key}": (key, "first") for key in ("strategy", "seed")},
+            )
+            .reset_index()
+            .sort_values("jobs", ascending=False, kind="stable")
+        )
+        noun = self.study.roster.noun
+        cells = [
+            {
+                noun.capitalize(): self.study.roster.title(row.case, row.target),
+                "First job": f"{row.first_strategy}, seed {row.first_seed}",
+                "Jobs": f"{row.jobs:,}",
+            }
+            for row in _rows(figures.head(_MOST_CAUSES))
+        ]
+        method = "They keep their scores."
+        if len(figures) > _MOST_CAUSES:
+            method += f" The {_MOST_CAUSES} of {len(figures):,} {noun}s with the most are listed."
+        return self._table("Jobs that succeeded on a retry", method, cells, figures, 2)
+
+    def _tally_cells(self, row: Any) -> dict[str, str]:
+        shown = COUNTS if self.study.roster.noun == "target" else ["cases"]
+        return {what.capitalize(): f"{getattr(row, what):,}" for what in ["jobs", *shown]}
+
     def _fallbacks(self) -> Table:
         figures = (
-            self.jobs[self.jobs["fallback"].astype("string").fillna("") != ""]
+            _numbered(self.jobs[self.jobs["fallback"].astype("string").fillna("") != ""])
             .groupby(["model", "fallback"])
-            .agg(jobs=("seed", "size"), cases=("case", "nunique"))
+            .agg(**_TALLIES)
             .reset_index()
         )
-        cells = [
-            {"Fallback": row.fallback, "Jobs": f"{row.jobs:,}", "Cases": str(row.cases)}
-            for row in _rows(figures)
-        ]
+        cells = [{"Fallback": row.fallback} | self._tally_cells(row) for row in _rows(figures)]
         method = "Where a lesion is too small to have a region, the next one outward was clicked."
         return self._table("Empty regions", method, cells, figures)

@@ -4,6 +4,7 @@ import base64
 import io
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,27 +17,43 @@ from clickvar.analysis.study import Study
 from clickvar.prompts.regions import region_map
 from clickvar.report.planes import Planes
 from clickvar.storage.run import Run
-from clickvar_contract import ClickvarError
+from clickvar_contract import ClickvarError, Volume
 
 # Together these bound the page's size, and the time to build it.
 MOST_CASES = 30
+MOST_TARGETS = 60
+MOST_CHANNELS = 4
+MOST_PICTURES = 120  # each is three slices of one channel around one target
 MASKS_FOR_ALL_STRATEGIES = 6000
 _FIRST_STRATEGIES = [BASELINE, "center-1", "boundary-1", "whole-5"]
 _FEWEST_STRATEGIES = 5
 _SOFT_TISSUE_HU = (-160, 240)
 
 
-def viewer_cases(study: Study) -> list[dict[str, Any]]:
-    """The cases with the lowest mean Dice."""
-    names = study.cases.groupby("case")["dice"].mean().nsmallest(MOST_CASES).index.tolist()
-    jobs = study.results[study.results["case"].isin(names)]
+def viewer_targets(study: Study) -> list[dict[str, Any]]:
+    """The worst targets of the cases with the lowest mean Dice."""
+    cases = study.cases.groupby("case")["dice"].mean().nsmallest(MOST_CASES).index.tolist()
+    scans = [_Scan(study, case) for case in cases]
+    most = min(MOST_TARGETS, MOST_PICTURES // max(len(scan.channels) for scan in scans))
+    chosen = _worst_in_turn(study.targets[study.targets["case"].isin(cases)], most)
+    jobs = study.results.merge(chosen)
     shown = {model: _strategies(study, model, jobs) for model in study.models}
-    cases = [_Case(study, name) for name in names]
-    by_case = jobs.groupby("case")
+    targets = [
+        [_Target(scan, name) for name in chosen.loc[chosen["case"] == scan.case, "target"]]
+        for scan in scans
+    ]
+    by_target = jobs.groupby(["case", "target"])
     with ThreadPoolExecutor(2) as readers:  # unpacking a scan takes as long as all its masks
-        scans = readers.map(_Case.scan, cases)
-        drawn = [case.drawing(by_case.get_group(case.name), shown) for case in cases]
-        return [drawing | scan for drawing, scan in zip(drawn, scans, strict=True)]
+        pictures = readers.map(_Scan.pictures, scans, targets)
+        drawn = [one.drawing(by_target.get_group(one.key), shown) for one in chain(*targets)]
+        return [one | {"channels": cut} for one, cut in zip(drawn, chain(*pictures), strict=True)]
+
+
+def _worst_in_turn(targets: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Each case's worst target, then each one's second worst, so that no case takes all places."""
+    means = targets.groupby(["case", "target"])["dice"].mean().reset_index()
+    means["turn"] = means.groupby("case")["dice"].rank(method="first")
+    return means.sort_values(["turn", "dice"]).head(most)[["case", "target"]]
 
 
 def _strategies(study: Study, model: str, jobs: pd.DataFrame) -> list[str]:
@@ -49,30 +66,60 @@ def _strategies(study: Study, model: str, jobs: pd.DataFrame) -> list[str]:
     return masks.index[: max(affordable, _FEWEST_STRATEGIES)].tolist()
 
 
-class _Case:
-    def __init__(self, study: Study, name: str) -> None:
-        self.study, self.name = study, name
-        self.runs: list[Run] = [run for run in study.runs if name in run.manifest.data.cases]
-        self.label = self.runs[0].label(name)
-        self.planes = Planes(self.label, self.runs[0].grid(name))
+class _Scan:
+    """A case's channels. Each is read once for all of its targets."""
 
-    def scan(self) -> dict[str, Any]:
-        """The slices, from the first run that still finds the file."""
+    def __init__(self, study: Study, case: str) -> None:
+        self.study, self.case = study, case
+        self.runs: list[Run] = [run for run in study.runs if case in run.manifest.data.cases]
+        self.sources: dict[str, list[tuple[Run, str]]] = {}
         for run in self.runs:
+            for name, channel in run.manifest.data.cases[case].channels.items():
+                self.sources.setdefault(channel.digest, []).append((run, name))
+        named = {one.digest: name for name, one in study.roster.cases[case].channels.items()}
+        self.channels = {
+            digest: named.get(digest, sources[0][1])
+            for digest, sources in list(self.sources.items())[:MOST_CHANNELS]
+        }
+
+    def pictures(self, targets: list["_Target"]) -> list[list[dict[str, Any]]]:
+        """By target, then by channel."""
+        by_channel = [
+            [{"name": name} | one for one in self._pictures(digest, targets)]
+            for digest, name in self.channels.items()
+        ]
+        return [list(channels) for channels in zip(*by_channel, strict=True)]
+
+    def _pictures(self, digest: str, targets: list["_Target"]) -> list[dict[str, Any]]:
+        """From the first run that still finds the file."""
+        for run, name in self.sources[digest]:
             try:
-                values = self.planes.cut(run.scan(self.name)).astype(np.float32)
+                scan = run.scan(self.case, name)
             except ClickvarError as error:
                 problem = str(error)
                 continue
-            grey = _windowed(np.nan_to_num(values), self.planes.cut(self.label))
-            return {"slices": [_jpeg(plane) for plane in self.planes.split(grey)]}
-        return {"slices": None, "problem": problem}
+            return [{"slices": target.slices(scan)} for target in targets]
+        return [{"slices": None, "problem": problem}] * len(targets)
+
+
+class _Target:
+    def __init__(self, scan: _Scan, name: str) -> None:
+        self.study, self.run, self.key = scan.study, scan.runs[0], (scan.case, name)
+        self.label = self.run.label(
+            scan.case, self.study.roster.names_in(self.run, scan.case)[name]
+        )
+        self.planes = Planes(self.label, self.run.grid(scan.case))
+
+    def slices(self, scan: Volume) -> list[str]:
+        values = np.nan_to_num(self.planes.cut(scan).astype(np.float32))
+        grey = _windowed(values, self.planes.cut(self.label))
+        return [_jpeg(plane) for plane in self.planes.split(grey)]
 
     def drawing(self, jobs: pd.DataFrame, shown: dict[str, list[str]]) -> dict[str, Any]:
         planes = self.planes
-        regions = region_map(self.label, self.runs[0].manifest.prompts.kernel)
+        regions = region_map(self.label, self.run.manifest.prompts.kernel)
         return {
-            "name": self.name,
+            "name": self.study.roster.title(*self.key),
             "shape": planes.box.shape,
             "spacing": planes.box.spacing_mm,
             "crossing": planes.crossing,
@@ -98,7 +145,7 @@ class _Case:
         rows = sorted(rows, key=lambda row: -row.dice)
         masks = np.zeros((len(rows), self.planes.pixels), bool)
         for pixels, row in zip(masks, rows, strict=True):
-            run, job = self.study.locate(row.model, row.case, row.strategy, row.seed)
+            run, job = self.study.locate(row.model, row.case, row.strategy, row.seed, row.target)
             if (mask := run.mask(job)) is not None:
                 pixels[:] = self.planes.cut(mask)
         picks = [0, len(rows) // 2, len(rows) - 1]
@@ -114,7 +161,7 @@ class _Case:
 
     def _clicks(self, row: Any) -> list[list[float]]:
         """Each click's index in the box, then 1 for foreground or 0."""
-        run, job = self.study.locate(row.model, row.case, row.strategy, row.seed)
+        run, job = self.study.locate(row.model, row.case, row.strategy, row.seed, row.target)
         clicks = run.clicks(job)
         rows = np.column_stack([self.planes.places(clicks).round(1), clicks.is_foreground])
         return list(rows.tolist())

@@ -92,7 +92,10 @@ class Dispatcher:
         self._last_of[name] = jobs
         self._busy.add(name)
         arguments = name, jobs, requests
-        scan, prompts = self._bench.scans.hold(jobs.case), [one.prompt for one in requests]
+        scan, prompts = (
+            self._bench.scans.hold(jobs.case, self._predictor.channels(jobs.case)),
+            [one.prompt for one in requests],
+        )
         if jobs.needs_order:
             ordering = self._predictor.submit(name, Worker.order, scan, prompts)
             self._running[ordering] = partial(self._ordered, *arguments)

@@ -49,6 +49,7 @@ class Request:
     key: tuple[str, str]
     prompt: Prompt
     jobs: list[_Job]
+    is_probe: bool = False
 
 
 @dataclass
@@ -56,7 +57,7 @@ class CaseHealth:
     """What a case's jobs have shown so far, whichever target they are of."""
 
     has_answered: bool = False
-    is_hopeless: bool = False
+    hung_probes: int = 0  # of the prompts that were sent first because an earlier one hung
     hangs: dict[int, str] = field(default_factory=dict)  # the strategy of each prediction
 
     def note(self, id: int, strategy: str, prediction: Prediction) -> None:
@@ -68,6 +69,10 @@ class CaseHealth:
     @property
     def only_hangs(self) -> bool:
         return bool(self.hangs) and not self.has_answered
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.only_hangs and 1 + self.hung_probes >= HANGS_TO_GIVE_UP
 
 
 class TargetJobs:
@@ -116,8 +121,9 @@ class TargetJobs:
 
     def add_predictions(self, answers: list[tuple[Request, Prediction]]) -> None:
         self._commit(answers)
-        if self._health.only_hangs and len(self._health.hangs) >= HANGS_TO_GIVE_UP:
-            self._health.is_hopeless = True
+        self._health.hung_probes += sum(
+            one.is_probe and got.status == TIMEOUT for one, got in answers
+        )
         self._react_to_hangs()
 
     def add_scores(self, scores: dict[int, Scores]) -> None:
@@ -149,6 +155,7 @@ class TargetJobs:
                 self.to_predict,
                 key=lambda one: (hangs[one.jobs[0].cell.strategy.name], len(one.prompt)),
             )
+            likeliest.is_probe = True
             self.to_predict.remove(likeliest)
             self.to_predict.insert(0, likeliest)
 

@@ -1,12 +1,13 @@
 """Brings one model's results up to date with the plan."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from clickvar.common.console import progress, say
 from clickvar.common.digests import digest
+from clickvar.models.footprint import Footprint
 from clickvar.planning.cases import CheckedCase
 from clickvar.planning.plan import Cell, Plan
 from clickvar.running.checks import backstop, samples, sharing
@@ -20,6 +21,7 @@ from clickvar.storage.rows import TIMEOUT, OutputRow, Prediction
 from clickvar.storage.store import Store
 from clickvar.workers.evaluator import Evaluator
 from clickvar.workers.worker import ControlJob
+from clickvar_contract import Prompt
 
 
 @dataclass
@@ -37,6 +39,8 @@ class ModelRun:
         if not self._store.series(predictor.model.identity):  # it has work, so both start at once
             self.evaluator.start_soon()
         predictor.begin(fresh)
+        for case in self.plan.cases:  # so that a missing channel stops the run before it starts
+            predictor.scan_key(case)
         if predictor.model.file and self._has_changed():
             say(f"{predictor.model.name} no longer gives its stored results, so it starts afresh")
             predictor.retire()
@@ -46,11 +50,13 @@ class ModelRun:
         """Do the missing jobs. Those of a random model that shared a prediction get their own."""
         predictor = self.predictor
         self._complete(device)
+        self._settle_outputs()
         is_random = not predictor.series.is_random and self._shared_answers_differ()
         found = self._audit(audit_sample)
         if is_random or (found.verdict == "random" and not predictor.series.is_random):
             predictor.note_random()
             self._complete(device)
+        self._settle_outputs()
         return found
 
     def devices(self) -> list[str]:
@@ -77,7 +83,9 @@ class ModelRun:
         model = digest(
             series.key, series.is_random, takes, predictor.bench.limits, self.evaluator.key
         )
-        return {digest(model, cell.key): cell for cell in self._planned}
+        return {
+            digest(model, cell.key, predictor.scan_key(cell.case)): cell for cell in self._planned
+        }
 
     def _complete(self, device: str) -> None:
         predictor, cells, stored = self.predictor, self._cells(), self._store.cell_keys()
@@ -113,19 +121,42 @@ class ModelRun:
     def _control(self, stack: ExitStack) -> ControlJob | None:
         for case in self.plan.cases:
             if ids := self.predictor.masks_of(case):
-                scan = stack.enter_context(self.predictor.bench.scans.holding(case))
+                scan = stack.enter_context(
+                    self.predictor.bench.scans.holding(case, self.predictor.channels(case))
+                )
                 return ControlJob(scan, self._store.prediction(ids[0]).prompt)
         return None
 
     def _stored(self, sample: samples.Sample) -> list[tuple[CheckedCase, Prediction]]:
         return [(case, self._store.prediction(id)) for case, id in sample]
 
+    def _settle_outputs(self) -> None:
+        """Files that changed meanwhile, and that only compiled code can have touched.
+
+        They are the model's output if its first masks still hold after a fresh start.
+        """
+        predictor, footprint = self.predictor, self.predictor.series.footprint
+        if not (
+            predictor.model.file
+            and (names := footprint.unseen_changes(predictor.model.file.parent))
+        ):
+            return
+        first = [masks[:1] for masks in samples.masks_by_scan(predictor, self.plan.cases)]
+        if self._masks_differ(first, partial(predictor.predict, cold=True)):
+            predictor.retire()
+            raise predictor.changed_meanwhile(min(names))
+        predictor.note_loaded([Footprint(written=names)])
+
+    def _masks_differ(
+        self, groups: list[samples.Sample], predict: Callable[[CheckedCase, Prompt], Prediction]
+    ) -> bool:
+        stored = self._stored(samples.telling(self.predictor, groups, backstop.SAMPLE))
+        audited = self._store.fact(f"scatter/{self.predictor.series.key}") or {}
+        return backstop.has_changed(stored, predict, Audit.model_validate(audited))
+
     def _has_changed(self) -> bool:
         predictor, cases = self.predictor, self.plan.cases
-        masks = samples.masks_by_scan(predictor, cases)
-        stored = self._stored(samples.telling(predictor, masks, backstop.SAMPLE))
-        audited = Audit.model_validate(self._store.fact(f"scatter/{predictor.series.key}") or {})
-        if backstop.has_changed(stored, predictor.predict, audited):
+        if self._masks_differ(samples.masks_by_scan(predictor, cases), predictor.predict):
             return True
         # What made it fail may have been mended. A timeout is too dear to try.
         for case in cases:

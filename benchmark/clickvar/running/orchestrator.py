@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from clickvar.common.console import say
+from clickvar.common.counting import counted
 from clickvar.common.digests import digest
 from clickvar.config.loading import Config
 from clickvar.config.protocol import JobLimits
@@ -59,7 +60,9 @@ def run_jobs(config: Config, runtime: RuntimeName, folder: RunFolder) -> Outcome
         scans = StagedScans(workspace.scans, plan.cases, lambda: len(pool.hardware()))
         stack.callback(scans.close)
         allowed = digest(limits.timeout, limits.memory or workers[0].memory_bytes, limits.disk)
-        bench = Bench(workspace, store, scans, pool, allowed)
+        bench = Bench(
+            workspace, store, scans, pool, allowed, {str(one.file) for one in models if one.file}
+        )
         evaluation = evaluation_program(runtime)
         evaluator = Evaluator(evaluation, workspace, config.protocol.scoring())
         stack.callback(evaluator.close)
@@ -88,16 +91,21 @@ def run_jobs(config: Config, runtime: RuntimeName, folder: RunFolder) -> Outcome
 def _finish_models(runs: list[ModelRun], manifest: Manifest, audit_sample: int) -> None:
     """Complete each model, and note in the manifest what was learnt of it."""
     plan = runs[0].plan
-    kind = "synthetic cases" if manifest.data.synthetic else "cases"
+    kind = "synthetic case" if manifest.data.synthetic else "case"
+    targets = [target for case in plan.cases for target in case.targets]
+    structures = listed(list(dict.fromkeys(target.structure for target in targets)))
+    if plan.left_out:
+        say(f"Left out, as they have none of the structures: {listed(plan.left_out)}")
     say(
-        f"{manifest.data.name}: {len(plan.cases)} {kind} × {len(plan.strategies)} strategies × "
-        f"{plan.protocol.seeds} seeds, in the {manifest.runtime} runtime"
+        f"{manifest.data.name}: {counted(len(targets), 'target')} ({structures}) in "
+        f"{counted(len(plan.cases), kind)} × {counted(len(plan.strategies), 'strategy')} × "
+        f"{counted(plan.protocol.seeds, 'seed')}, in the {manifest.runtime} runtime"
     )
     for run in runs:
         record = manifest.models[run.predictor.model.name]
         record.audit = run.finish(audit_sample, record.device)
         record.device = "+".join(run.devices()) or record.device
-        record.identity = run.predictor.identity
+        record.identity = run.predictor.identity(plan.cases[0])
 
 
 def _open_pool(

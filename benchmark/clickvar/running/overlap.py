@@ -24,6 +24,11 @@ def pairwise_dice(masks: list[bytes | None], both_empty: float = 0.0) -> NDArray
     return np.asarray(dice[np.ix_(places, places)])
 
 
+def same_voxels(one: bytes, other: bytes) -> bool:
+    """Equal masks may be packed into different bytes, even by one version of the compressor."""
+    return one == other or bool(pairwise_dice([one, other], both_empty=1.0)[0, 1] == 1)
+
+
 def agreement(masks: list[bytes | None]) -> list[float | None]:
     """Each mask's mean Dice with the others."""
     if len(masks) < 2:

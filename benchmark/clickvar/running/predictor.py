@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeVar
 
+from clickvar.common.console import say
 from clickvar.common.digests import digest
 from clickvar.models.footprint import Footprint
 from clickvar.models.resolve import ResolvedModel
@@ -23,13 +24,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Bench:
-    """What all models of a run work with. `limits` is a digest of what a job may use."""
+    """What all models of a run work with. `limits` is a digest of what a job may use.
+
+    `model_files` are those of the run's `.py` models.
+    """
 
     workspace: Workspace
     store: Store
     scans: StagedScans
     pool: Pool
     limits: str
+    model_files: set[str]
 
 
 @dataclass
@@ -41,6 +46,7 @@ class Predictor:
     capabilities: Capabilities = field(init=False)
     series: Series = field(init=False)
     _at_start: Footprint = field(default_factory=Footprint)
+    _scan_keys: dict[str, str] = field(default_factory=dict)
 
     def begin(self, fresh: bool) -> None:
         """Learn what the model takes, and choose the stored predictions that are still its own."""
@@ -53,9 +59,11 @@ class Predictor:
             if store.fact(key) != asdict(claimed):
                 store.set_fact(key, asdict(claimed))
         self.capabilities = model.capabilities(Capabilities.from_claims(store.fact(key)))
-        found = current_series(store, model, self._at_start)
+        found = self._current_series()
         if found and not fresh:
-            self.series = found
+            self.series = replace(found, file=self._file)
+            if self.series != found:
+                store.put_series(self.series)
             self.note_loaded([self._at_start])
         else:
             self.start_afresh(found.changes if found else 0)
@@ -63,7 +71,7 @@ class Predictor:
     def start_afresh(self, changes: int) -> None:
         store, identity = self.bench.store, self.model.identity
         key = digest(identity, len(store.series(identity)))
-        self.series = Series(key, identity, self._at_start, changes)
+        self.series = Series(key, identity, self._at_start, changes, file=self._file)
         store.put_series(self.series)
 
     def retire(self) -> None:
@@ -80,14 +88,17 @@ class Predictor:
         footprints, known = list(footprints), self.series.footprint
         known |= Footprint(written=set().union(*(one.written for one in footprints)))
         for one in footprints:
-            if name := known.conflict(one):
-                raise ClickvarError(
-                    f"{name}, which {self.model.name} loads, changed during the run; run again"
-                )
+            if names := known.differences(one) & (known | one).read:
+                raise self.changed_meanwhile(min(names))
             known |= one
         if known != self.series.footprint:
             self.series.footprint = known
             self.bench.store.put_series(self.series)
+
+    def changed_meanwhile(self, name: str) -> ClickvarError:
+        return ClickvarError(
+            f"{name}, which {self.model.name} loads, changed during the run; run again"
+        )
 
     @property
     def orders_prompts(self) -> bool:
@@ -100,11 +111,25 @@ class Predictor:
             return self.model.identity
         return digest(self.model.identity, self.series.footprint.digest())
 
-    @property
-    def identity(self) -> str:
-        """Covers all that is known to decide a mask, and no name."""
-        changes = self.series.changes
-        return digest(self.code_identity, changes) if changes else self.code_identity
+    def identity(self, case: CheckedCase) -> str:
+        """Covers all that is known to decide a mask, and no name. Any case tells the channels."""
+        further = [self.series.changes, self.named_channels(case)]
+        return digest(self.code_identity, *further) if any(further) else self.code_identity
+
+    def channels(self, case: CheckedCase) -> dict[str, str]:
+        """The case's name for each of those that the model gets."""
+        return case.channels_for(self.capabilities.channels, self.model.contract.usual_channels)
+
+    def named_channels(self, case: CheckedCase) -> list[str]:
+        """Those that it gets, where there was a choice."""
+        return list(self.channels(case).values()) if case.has_several_channels else []
+
+    def scan_key(self, case: CheckedCase) -> str:
+        """Names what the model sees of the case."""
+        if case.id not in self._scan_keys:
+            seen = [(name, case.channels[own].digest) for name, own in self.channels(case).items()]
+            self._scan_keys[case.id] = seen[0][1] if len(seen) == 1 else digest(seen)
+        return self._scan_keys[case.id]
 
     def submit(self, worker: str, method: Callable[..., T], *arguments: Any) -> Future[T]:
         self.model.stage_weights(self.bench.workspace)
@@ -118,7 +143,7 @@ class Predictor:
         control: ControlJob | None = None,
     ) -> Prediction:
         """One prediction, which is not stored."""
-        with self.bench.scans.holding(case) as scan:
+        with self.bench.scans.holding(case, self.channels(case)) as scan:
             arguments = scan, [prompt], cold, control
             answers = self.submit(self._a_worker(), Worker.predict, *arguments).result()
         self.note_loaded(answers.loaded)
@@ -128,27 +153,41 @@ class Predictor:
         """The stored answer. Only a random model's jobs each have their own."""
         series, own = self.series.key, job if self.series.is_random else None
         return self.bench.store.find_prediction(
-            series, case.scan, self.bench.limits, prompt_key, own
+            series, self.scan_key(case), self.bench.limits, prompt_key, own
         )
 
     def add(self, case: CheckedCase, by_job: list[tuple[str, Prediction]]) -> list[int]:
         return self.bench.store.add_predictions(
-            self.series.key, case.scan, self.bench.limits, by_job
+            self.series.key, self.scan_key(case), self.bench.limits, by_job
         )
 
     def masks_of(self, case: CheckedCase) -> list[int]:
-        return self.bench.store.prediction_ids(self.series.key, case.scan)
+        return self.bench.store.prediction_ids(self.series.key, self.scan_key(case))
 
     def failures_of(self, case: CheckedCase) -> list[int]:
-        return self.bench.store.prediction_ids(self.series.key, case.scan, self.bench.limits)
+        return self.bench.store.prediction_ids(
+            self.series.key, self.scan_key(case), self.bench.limits
+        )
+
+    @property
+    def _file(self) -> str:
+        return str(self.model.file or "")
+
+    def _current_series(self) -> Series | None:
+        """The newest one that was made with the files that the model would load now.
+
+        Not that of another model in the run: its file may be equal, and what it will load may not.
+        """
+        file, changed = self.model.file, []
+        for series in self.bench.store.series(self.model.identity):
+            if series.file in self.bench.model_files - {self._file}:
+                continue
+            if not (file and (change := series.footprint.change(self._at_start, file.parent))):
+                return None if series.is_retired else series
+            changed.append(change)
+        if changed:
+            say(f"{self.model.name} starts afresh, since {changed[0]} has changed")
+        return None
 
     def _a_worker(self) -> str:
         return next(iter(self.bench.pool.hardware()))
-
-
-def current_series(store: Store, model: ResolvedModel, at_start: Footprint) -> Series | None:
-    """The newest one that was made with the files that the model would load now."""
-    for series in store.series(model.identity):
-        if not model.file or series.footprint.still_holds(at_start, model.file.parent):
-            return None if series.is_retired else series
-    return None

@@ -18,6 +18,7 @@ from clickvar.storage.manifest import (
     ModelRecord,
     PromptRecord,
     ScoringRecord,
+    TargetRecord,
 )
 
 
@@ -52,7 +53,7 @@ def describe_run(
             metrics=list(metrics),
             code=evaluation.code,
         ),
-        models={one.model.name: _describe_model(one, on_gpu) for one in predictors},
+        models={one.model.name: _describe_model(one, plan, on_gpu) for one in predictors},
         runtime=evaluation.runtime,
         isolated=all(one.model.program.runtime != "local" for one in predictors),
         versions={"python": platform.python_version()}
@@ -61,18 +62,19 @@ def describe_run(
     )
 
 
-def _describe_model(predictor: Predictor, on_gpu: bool) -> ModelRecord:
+def _describe_model(predictor: Predictor, plan: Plan, on_gpu: bool) -> ModelRecord:
     model = predictor.model
     precision = model.spec.options.get("precision")
     return ModelRecord(
         model=model.spec.model,
-        identity=predictor.identity,
+        identity=predictor.identity(plan.cases[0]),
         code=model.program.code,
         weights=model.weights.digest if model.weights else None,
         options=model.spec.options,
         precision=None if precision is None else str(precision),
         device="cuda" if on_gpu and model.uses_gpu else "cpu",
         takes_background=predictor.capabilities.takes_background,
+        channels=predictor.named_channels(plan.cases[0]),
         note=model.note,
     )
 
@@ -87,7 +89,8 @@ def _describe_data(plan: Plan, folder: Path) -> DataRecord:
         name=dataset.name,
         split=dataset.split,
         synthetic=dataset.synthetic,
-        label_choice=dataset.cases[0].label_choice,
+        label_choice=dataset.cases[0].structures.choice,
+        left_out=plan.left_out,
         digest=digest({case.id: [case.scan, labels[case.id]] for case in plan.cases}),
         cases={
             case.id: CaseRecord(
@@ -95,6 +98,16 @@ def _describe_data(plan: Plan, folder: Path) -> DataRecord:
                 label=labels[case.id],
                 image_path=shown(case.source.image),
                 label_path=shown(case.source.label),
+                patient=case.source.patient,
+                fingerprint=case.fingerprint,
+                channels={
+                    name: one.model_copy(update={"path": shown(Path(one.path))})
+                    for name, one in case.channels.items()
+                },
+                targets={
+                    one.name: TargetRecord(digest=one.digest, structure=one.structure, mm3=one.mm3)
+                    for one in case.targets
+                },
             )
             for case in plan.cases
         },

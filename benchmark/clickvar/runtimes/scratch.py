@@ -40,6 +40,7 @@ def run_id(folder: Path) -> str:
 @contextmanager
 def workspace_in(folder: Path) -> Iterator[Workspace]:
     """Lock the folder, and give an empty one inside it."""
+    folder = folder.resolve()  # other processes get these paths
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)

@@ -4,26 +4,33 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from clickvar_contract import Grid, Volume, mha
 
 
-@dataclass(frozen=True)
-class StagedScan:
-    """A scan as a model gets it: named by its content, without the tags of its header."""
+class StagedImage(NamedTuple):
+    """One channel, named by its content and without the tags of its header."""
 
     id: str
-    grid: Grid
     path: Path
 
 
-def stage_scan(scan: Volume, folder: Path) -> StagedScan:
-    id = scan.digest()
+@dataclass(frozen=True)
+class StagedScan:
+    """A scan as a model gets it, with the channels by the names that the model knows."""
+
+    grid: Grid
+    channels: dict[str, StagedImage]
+
+
+def stage_scan(scan: Volume, folder: Path, id: str) -> StagedImage:
+    """`id` is its digest."""
     draft = make_folder(folder) / uuid4().hex
     mha.write(draft, scan)
     open_to_containers(draft)
-    return StagedScan(id, scan.grid, draft.replace(folder / f"{id}.mha"))
+    return StagedImage(id, draft.replace(folder / f"{id}.mha"))
 
 
 def open_to_containers(*paths: Path) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clickvar.common.console import say
+from clickvar.common.digests import file_digest
 from clickvar.runtimes.scratch import Workspace, workspace_in
 from clickvar.storage import manifest, store
 from clickvar.storage.manifest import EARLIER_FOLDER, Manifest
@@ -28,7 +29,8 @@ class RunFolder:
         last = self.store.fact("published")
         has_all = all((self.path / name).exists() for name in (*OUTPUTS, manifest.FILE_NAME))
         if last and last["subject"] == subject and has_all and Manifest.read(self.path).finished:
-            return str(last["leaderboard"])
+            is_as_written = last.get("results") == file_digest(self.path / RESULTS_FILE)
+            return str(last["leaderboard"]) if is_as_written else None
         return None
 
     def begin(self, started: Manifest) -> None:
@@ -48,7 +50,14 @@ class RunFolder:
         started.write(self.path)
 
     def finish(self, finished: Manifest, subject: str, leaderboard: str) -> None:
-        self.store.set_fact("published", {"subject": subject, "leaderboard": leaderboard})
+        self.store.set_fact(
+            "published",
+            {
+                "subject": subject,
+                "leaderboard": leaderboard,
+                "results": file_digest(self.path / RESULTS_FILE),
+            },
+        )
         finished.write(self.path)
 
 

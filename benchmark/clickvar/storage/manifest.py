@@ -3,34 +3,72 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from clickvar.common.versions import read_record
 from clickvar.storage.comparability import Conditions
 from clickvar_contract import ClickvarError
 from clickvar_contract.files import replace_text
+from clickvar_contract.platform import UNNAMED_CHANNEL
 
 FORMAT_VERSION = 2
 FILE_NAME = "run.json"
 EARLIER_FOLDER = "earlier"
 
 
+class TargetRecord(BaseModel):
+    """Targets with one `digest` are the same, whatever their names. Format 1 has no volumes."""
+
+    digest: str
+    structure: str
+    mm3: float | None = None
+
+
+class ChannelRecord(BaseModel):
+    """`index` is its place in a 4D file. `digest` is taken after any resampling."""
+
+    digest: str
+    path: str
+    index: int | None = None
+    resampled: bool = False
+
+
 class CaseRecord(BaseModel):
-    """`scan` and `label` are digests of the voxels and grid, not of the files."""
+    """`scan` is a digest of the first channel's voxels and grid, and `label` one of all targets.
+
+    `patient` is what a case list says. `fingerprint` is the same for a scan however it was saved.
+    """
 
     scan: str
     label: str
     image_path: str
     label_path: str
+    patient: str | None = None
+    fingerprint: str | None = None
+    channels: dict[str, ChannelRecord] = {}
+    targets: dict[str, TargetRecord] = {}
 
 
 class DataRecord(BaseModel):
+    """`left_out` are the cases that have none of the chosen structures."""
+
     name: str
     split: str | None
     synthetic: bool
     label_choice: str | None
     digest: str
     cases: dict[str, CaseRecord]
+    left_out: list[str] = []
+
+    @model_validator(mode="after")
+    def _from_format_1(self) -> Self:
+        """A case then had one channel and one target, neither with a name."""
+        name = self.label_choice or "label"
+        for case in self.cases.values():
+            only = ChannelRecord(digest=case.scan, path=case.image_path)
+            case.channels = case.channels or {UNNAMED_CHANNEL: only}
+            case.targets = case.targets or {name: TargetRecord(digest=case.label, structure=name)}
+        return self
 
 
 class PromptRecord(BaseModel):
@@ -68,7 +106,10 @@ class Audit(BaseModel):
 
 
 class ModelRecord(BaseModel):
-    """`identity` covers all that decides a mask. `note` must be shown wherever the model is."""
+    """`identity` covers all that decides a mask. `note` must be shown wherever the model is.
+
+    `channels` are those that it was given, where the data has several.
+    """
 
     model: str
     identity: str
@@ -78,6 +119,7 @@ class ModelRecord(BaseModel):
     precision: str | None
     device: str
     takes_background: bool = False
+    channels: list[str] = []
     audit: Audit = Audit()
     note: str = ""
 
@@ -116,4 +158,8 @@ class Manifest(BaseModel):
             prompts.kernel,
             self.scoring.tolerance_mm,
             prompts.recorded,
+            {
+                id: {name: one.digest for name, one in case.channels.items()}
+                for id, case in cases.items()
+            },
         )

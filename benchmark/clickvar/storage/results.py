@@ -12,15 +12,15 @@ from clickvar_contract.files import replacing
 from clickvar_evaluation.measures import ALWAYS
 
 RESULTS_FILE = "results.csv"
-JOB_COLUMNS = ["model", "case", "strategy", "seed"]
-_TEXTS = ("model", "case", "strategy", "status", "fallback", "cause")
+JOB_COLUMNS = ["model", "case", "target", "strategy", "seed"]
+_TEXTS = ("model", "case", "target", "strategy", "status", "fallback", "cause")
 
 
 def typed(jobs: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     """With the columns of `results.csv`, in their order."""
     further = [name for name in manifest.scoring.names if name not in ALWAYS]
     types = {
-        **dict.fromkeys(JOB_COLUMNS, "str"),
+        **dict.fromkeys(["model", "case", "strategy"], "str"),
         "seed": "int64",
         "status": "str",
         **dict.fromkeys([*ALWAYS, "seconds", *further, "agreement"], "float64"),
@@ -30,8 +30,17 @@ def typed(jobs: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         "cause": "str",
         "prediction": "int64",
         "retries": "Int64",
+        "target": "str",
     }
-    return jobs[list(types)].astype(types)
+    cases = manifest.data.cases
+    if "target" not in jobs or (jobs["target"] == "").all():  # format 1
+        only = {id: next(iter(case.targets)) for id, case in cases.items()}
+        jobs = jobs.assign(target=jobs["case"].map(only))
+    volumes = pd.DataFrame(
+        [(id, name, one.mm3) for id, case in cases.items() for name, one in case.targets.items()],
+        columns=["case", "target", "target_mm3"],
+    ).astype({"target_mm3": "float64"})
+    return jobs[list(types)].astype(types).merge(volumes, how="left")
 
 
 def write_results(jobs: pd.DataFrame, folder: Path) -> None:
@@ -50,9 +59,10 @@ def read_results(folder: Path, manifest: Manifest) -> pd.DataFrame:
         raise ClickvarError(f"{problem}: its columns or values differ") from error
     prompts = manifest.prompts
     seeds = jobs.groupby(JOB_COLUMNS[:-1])["seed"].agg(list).to_dict()
-    for cell in product(manifest.models, manifest.data.cases, prompts.strategies):
-        found = sorted(seeds.pop(cell, []))
-        count = max(len(found), 1) if cell[-1] in prompts.recorded else prompts.seeds
+    targets = [(id, name) for id, case in manifest.data.cases.items() for name in case.targets]
+    for model, (case, target), strategy in product(manifest.models, targets, prompts.strategies):
+        found = sorted(seeds.pop(cell := (model, case, target, strategy), []))
+        count = len(found) if strategy in prompts.recorded else prompts.seeds
         if found != list(range(count)):
             raise ClickvarError(f"{problem}: jobs of {', '.join(cell)} are missing or repeated")
     if seeds or jobs[list(ALWAYS)].isna().any(axis=None):

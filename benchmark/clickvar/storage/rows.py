@@ -22,7 +22,7 @@ class Series:
     """The predictions of one model that may be reused together.
 
     A model gets a new series with `--fresh`, or when it is found to have changed. `changes` counts
-    those of its changes that showed only in its masks.
+    those of its changes that showed only in its masks. `file` is where a `.py` model lay last.
     """
 
     key: str
@@ -31,6 +31,7 @@ class Series:
     changes: int = 0
     is_random: bool = False
     is_retired: bool = False
+    file: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,24 +3,31 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import pandas as pd
 
+from clickvar.common.suggestions import did_you_mean
 from clickvar.storage import store
 from clickvar.storage.manifest import EARLIER_FOLDER, Manifest
 from clickvar.storage.results import JOB_COLUMNS, read_results, typed
 from clickvar.storage.rows import Prediction
 from clickvar_contract import ClickvarError, Grid, Prompt, Volume
 from clickvar_contract.packed import unpack
+from clickvar_contract.wording import listed
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Job:
+    """`target` may be left out where the case has only one."""
+
     model: str
     case: str
     strategy: str
     seed: int
+    target: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +48,8 @@ class Run:
         return self._prediction(job).prompt
 
     def mask(self, job: Job) -> Volume | None:
-        """A tight box of the case's grid, or None if the job failed."""
-        packed = self._prediction(job).mask
+        """As the model gave it, on a tight box of the case's grid; or None if the job failed."""
+        packed = self._store.mask(self._prediction_id(job))
         return unpack(packed, self.grid(job.case)) if packed else None
 
     def log(self, job: Job) -> str:
@@ -50,22 +57,33 @@ class Run:
         return self._prediction(job).log
 
     def grid(self, case: str) -> Grid:
-        return self._labels[case][0]
+        if case not in self._grids:
+            target = next(iter(self.manifest.data.cases[case].targets.values()))
+            self._grids[case] = self._store.label(target.digest)[0]
+        return self._grids[case]
 
-    def label(self, case: str) -> Volume:
-        """A tight box of the case's grid."""
-        grid, packed = self._labels[case]
+    def label(self, case: str, target: str | None = None) -> Volume:
+        """A target's voxels, on a tight box of the case's grid."""
+        targets = self.manifest.data.cases[case].targets
+        grid, packed = self._store.label(targets[_chosen("target", target, targets, case)].digest)
         return unpack(packed, grid)
 
-    def scan(self, case: str) -> Volume:
-        """Read again from the data set, since a run keeps no scan."""
-        from clickvar_contract.images import read_scan
+    def scan(self, case: str, channel: str | None = None) -> Volume:
+        """Read again from the data set, since a run keeps no scan. By default its first channel."""
+        from clickvar.data.channels import Channel, on_grid
 
-        record = self.manifest.data.cases[case]
-        scan = read_scan(self._home / record.image_path)
-        if scan.digest() != record.scan:
-            raise ClickvarError(f"{record.image_path} has changed since the run")
+        channels = self.manifest.data.cases[case].channels
+        name = _chosen("channel", channel or next(iter(channels)), channels, case)
+        record = channels[name]
+        scan = Channel(name, self._home / record.path, record.index).read()
+        scan, _ = on_grid(scan, self.grid(case))
+        if scan.digest() != record.digest:
+            raise ClickvarError(f"{record.path} has changed since the run")
         return scan
+
+    @cached_property
+    def _grids(self) -> dict[str, Grid]:
+        return {}
 
     @cached_property
     def _results(self) -> pd.DataFrame:
@@ -78,7 +96,7 @@ class Run:
         return read_results(self.folder, self.manifest)
 
     @cached_property
-    def _prediction_ids(self) -> dict[tuple[str, str, str, int], int]:
+    def _prediction_ids(self) -> dict[tuple[str, str, str, str, int], int]:
         jobs = zip(*(self._results[column].tolist() for column in JOB_COLUMNS), strict=True)
         return dict(zip(jobs, self._results["prediction"].tolist(), strict=True))
 
@@ -93,12 +111,22 @@ class Run:
     def _store(self) -> store.Store:
         return store.Store(self._home / store.FILE_NAME)
 
-    @cached_property
-    def _labels(self) -> dict[str, tuple[Grid, bytes]]:
-        return {id: self._store.label(case.label) for id, case in self.manifest.data.cases.items()}
-
-    def _prediction(self, job: Job) -> Prediction:
-        key = job.model, job.case, job.strategy, job.seed
+    def _prediction_id(self, job: Job) -> int:
+        case = self.manifest.data.cases.get(job.case)
+        target = _chosen("target", job.target, case.targets, job.case) if case else ""
+        key = job.model, job.case, target, job.strategy, job.seed
         if key not in self._prediction_ids:
             raise ClickvarError(f"{self.folder} has no job {key}")
-        return self._store.prediction(self._prediction_ids[key])
+        return self._prediction_ids[key]
+
+    def _prediction(self, job: Job) -> Prediction:
+        return self._store.prediction(self._prediction_id(job))
+
+
+def _chosen(kind: str, name: str | None, known: dict[str, T], case: str) -> str:
+    if name is None and len(known) > 1:
+        raise ClickvarError(f"{case} has several {kind}s; name one of {listed(list(known))}")
+    if name is not None and name not in known:
+        hint = did_you_mean(name, known) or f"; it has {listed(list(known))}"
+        raise ClickvarError(f"{case} has no {kind} {name!r}{hint}")
+    return next(iter(known)) if name is None else name

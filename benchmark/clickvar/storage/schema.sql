@@ -3,7 +3,8 @@ CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS labels (digest TEXT PRIMARY KEY, grid TEXT NOT NULL, mask BLOB NOT NULL);
 CREATE TABLE series (
     place INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, model TEXT NOT NULL, footprint TEXT NOT NULL,
-    changes INTEGER NOT NULL, is_random INTEGER NOT NULL, is_retired INTEGER NOT NULL
+    changes INTEGER NOT NULL, is_random INTEGER NOT NULL, is_retired INTEGER NOT NULL,
+    file TEXT NOT NULL
 );
 -- A failure holds only under the limits (time, memory, disk) that it met, and a mask has none.
 -- `job` is the one that asked first. Only a random model's other jobs do not share its answer.

@@ -58,20 +58,22 @@ class Store:
 
     def series(self, model: str) -> list[Series]:
         """Newest first."""
-        query = (
-            "SELECT key, footprint, changes, is_random, is_retired FROM series WHERE model = ?"
-            " ORDER BY place DESC"
+        columns = "key, footprint, changes, is_random, is_retired, file"
+        found = self._read(
+            f"SELECT {columns} FROM series WHERE model = ? ORDER BY place DESC", model
         )
         return [
-            Series(key, model, Footprint.model_validate_json(files), changes, *map(bool, flags))
-            for key, files, changes, *flags in self._read(query, model)
+            Series(
+                key, model, Footprint.model_validate_json(files), changes, bool(a), bool(b), file
+            )
+            for key, files, changes, a, b, file in found
         ]
 
     def put_series(self, one: Series) -> None:
         """It becomes its model's newest."""
         files = one.footprint.model_dump_json()
-        row = one.key, one.model, files, one.changes, one.is_random, one.is_retired
-        self._write("INSERT OR REPLACE INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?)", [row])
+        row = one.key, one.model, files, one.changes, one.is_random, one.is_retired, one.file
+        self._write("INSERT OR REPLACE INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", [row])
 
     def add_predictions(
         self, series: str, scan: str, limits: str, by_job: Iterable[tuple[str, Prediction]]

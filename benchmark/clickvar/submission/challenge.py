@@ -10,8 +10,7 @@ from clickvar.planning.cases import CaseReader, CheckedCase
 from clickvar.planning.plan import Cell, Plan
 from clickvar.prompts.dialogue import opening
 from clickvar.storage.store import FILE_NAME, Store
-from clickvar_contract import ClickvarError, Prompt, mha
-from clickvar_contract.images import read_scan
+from clickvar_contract import Prompt
 
 
 @contextmanager
@@ -31,16 +30,3 @@ def openings(plan: Plan, case: CheckedCase) -> Iterator[tuple[Cell, int, Prompt]
         for cell in plan.cells(case, target):
             for seed in range(cell.seeds):
                 yield cell, seed, opening(scene, cell.strategy, seed)
-
-
-def write_case(case: CheckedCase, scans: Path, labels: Path) -> str:
-    """Write scan and label under one name that says nothing of the patient, and return it."""
-    (target,), scan = case.targets, read_scan(case.source.image)
-    if scan.digest() != case.scan:
-        raise ClickvarError(f"{case.source.image} has changed meanwhile; run the command again")
-    name = f"{target.digest}.mha"
-    for folder in scans, labels:
-        folder.mkdir(parents=True, exist_ok=True)
-    mha.write(scans / name, scan, compress=True)
-    mha.write(labels / name, target.mask.placed_on(case.grid), compress=True)
-    return name

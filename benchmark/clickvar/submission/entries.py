@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from clickvar.config.loading import Config
 from clickvar.planning.plan import Plan
 from clickvar.storage import store
 from clickvar.storage.manifest import FORMAT_VERSION, Manifest
@@ -18,9 +19,13 @@ from clickvar.workers.evaluator import Evaluator
 def write_entry(run: Run, board: BoardRecord, name: str, model: str, folder: Path) -> None:
     """A failure's cause is left out, since a model can write anything there: clicks, or voxels."""
     record = run.manifest.model_copy(deep=True, update={"config": {}})
-    record.data.split, record.data.label_choice = board.settings["split"], board.settings["label"]
-    for case in record.data.cases.values():
+    frozen = Config.from_keys(board.settings).protocol
+    record.data.split, record.data.label_choice = frozen.split, ", ".join(frozen.label) or None
+    record.data.left_out = board.left_out
+    for id, case in record.data.cases.items():
         case.image_path = case.label_path = ""
+        for channel, one in case.channels.items():
+            one.path, one.resampled = "", channel in board.resampled.get(id, [])
     (only,) = record.models.values()
     record.models = {name: only.model_copy(update={"model": model})}
     results = run.results()
@@ -33,8 +38,12 @@ def rescore(entry: Run, run_folder: Path, plan: Plan, evaluator: Evaluator) -> N
     scores: dict[int, Scores] = {}
     with closing(store.Store(run_folder / store.FILE_NAME)) as stored:
         for case in plan.cases:
-            for target in case.targets:
-                ids = results.loc[results["case"] == case.id, "prediction"]
+            targets, rows = (
+                {one.digest: one for one in case.targets},
+                results[results["case"] == case.id],
+            )
+            for name, known in entry.manifest.data.cases[case.id].targets.items():
+                target, ids = targets[known.digest], rows.loc[rows["target"] == name, "prediction"]
                 found = evaluator.submit(target, {id: stored.mask(id) for id in set(ids)}).result()
                 scores |= {row: found[id] for row, id in zip(ids.index, ids, strict=True)}
     results.update(pd.DataFrame.from_dict(scores, "index"))

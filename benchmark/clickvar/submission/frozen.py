@@ -1,41 +1,52 @@
 """`board.json`: what a board's first submission froze for all later ones."""
 
-import json
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from clickvar.common.digests import digest
 from clickvar.common.versions import read_record
 from clickvar.config.loading import Config
 from clickvar.config.resources import Resources
+from clickvar.data.structures import ALL
 from clickvar.planning.plan import Plan
 from clickvar.prompts.strategies import expand
 from clickvar.prompts.streams import STREAM_VERSION
 from clickvar.storage.rows import prompt_key
-from clickvar.submission.challenge import openings, planned, write_case
+from clickvar.submission.challenge import openings, planned
+from clickvar.submission.data_copy import CLICKS, copy_data
 from clickvar_contract import ClickvarError
 from clickvar_contract.files import replace_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "board.json"
 _DATA = "data"
-_CLICKS = f"{_DATA}/clicks"
 # Every other key of a config is frozen.
-_OF_A_SUBMISSION = {"models", "cold", "out", *Resources.model_fields}
+_OF_A_SUBMISSION = {"models", "channel", "cold", "out", *Resources.model_fields}
 
 
 class BoardRecord(BaseModel):
-    """`settings` are config keys. `data` and `prompts` are digests of the voxels and the clicks."""
+    """`settings` are config keys. `data` and `prompts` are digests of the voxels and the clicks.
+
+    `resampled` and `left_out` tell what the board's copy of the data no longer shows.
+    """
 
     format_version: int = FORMAT_VERSION
     clickvar: str
     settings: dict[str, Any]
     data: str
     prompts: str
+    resampled: dict[str, list[str]] = {}
+    left_out: list[str] = []
+
+    @model_validator(mode="after")
+    def _from_format_1(self) -> Self:
+        """It scored all pieces of a structure together."""
+        self.settings.setdefault("pieces", "together")
+        return self
 
     @classmethod
     def read(cls, board: Path) -> Self:
@@ -46,22 +57,28 @@ class BoardRecord(BaseModel):
 
     @classmethod
     def freeze(cls, config: Config, board: Path, room: Path) -> Self:
-        """Copy the data into the board, so that it outlasts the original."""
-        with planned(config.protocol, room) as plan:
+        """Copy the data into the board, so that it outlasts the original. Every channel is kept."""
+        with planned(config.protocol.model_copy(update={"channel": []}), room) as plan:
             shutil.rmtree(board / _DATA, ignore_errors=True)  # of a command that was killed
             (board / _DATA).mkdir(mode=0o700)
-            _copy_data(plan, board)
+            copy_data(plan, board / _DATA)
             record = cls(
                 clickvar=version("clickvar"),
                 settings=_settings(config) | {"split": plan.dataset.split},
                 data=digest(plan.conditions.labels),
                 prompts=_prompts_digest(plan),
+                resampled={
+                    case.id: [name for name, one in case.channels.items() if one.resampled]
+                    for case in plan.cases
+                    if any(one.resampled for one in case.channels.values())
+                },
+                left_out=plan.left_out,
             )
         replace_text(board / FILE_NAME, record.model_dump_json(indent=1) + "\n")
         return record
 
     def refuse_changes(self, config: Config) -> None:
-        frozen = Config.from_keys(self.settings).keys() | self.settings
+        frozen = Config.from_keys(self.settings).keys()
         for key, value in _settings(config).items():
             if key in config.given and value != frozen[key]:
                 raise ClickvarError(
@@ -71,8 +88,8 @@ class BoardRecord(BaseModel):
 
     def applied_to(self, config: Config, board: Path) -> Config:
         own = {key: value for key, value in config.keys().items() if key in _OF_A_SUBMISSION}
-        clicks = board / _CLICKS if self.settings.get("clicks") else None
-        copy = {"data": board / _DATA, "split": "all", "label": None, "clicks": clicks}
+        clicks = board / _DATA / CLICKS if self.settings.get("clicks") else None
+        copy = {"data": board / _DATA, "split": "all", "label": ALL, "clicks": clicks}
         return Config.from_keys(self.settings | own | copy)
 
     def verify(self, plan: Plan) -> None:
@@ -98,25 +115,10 @@ def _settings(config: Config) -> dict[str, Any]:
     )
 
 
-def _copy_data(plan: Plan, board: Path) -> None:
-    """In nnU-Net 2's layout, which keeps a case's id apart from its files' names."""
-    folder, dataset, cases = board / _DATA, plan.dataset, {}
-    for case in plan.cases:
-        name = write_case(case, folder / "images", folder / "labels")
-        cases[case.id] = {"images": [f"images/{name}"], "label": f"labels/{name}"}
-        for number, prompt in enumerate(plan.recordings.get(case.id, [])):
-            path = board / _CLICKS / case.id / f"{number:05}.json"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(prompt.to_json()))
-    about = {"name": dataset.name, "synthetic": dataset.synthetic, "dataset": cases}
-    (folder / "dataset.json").write_text(json.dumps(about, indent=1))
-    (folder / "splits.json").write_text("{}")  # or MSD Colon would get its authors' split
-
-
 def _prompts_digest(plan: Plan) -> str:
     prompts = [
         (case.id, cell.strategy.name, seed, prompt_key(prompt))
         for case in plan.cases
-        for cell, seed, prompt in openings(plan, case)
+        for cell, seed, prompt in sorted(openings(plan, case), key=lambda job: job[0].target.digest)
     ]
     return digest(STREAM_VERSION, prompts)

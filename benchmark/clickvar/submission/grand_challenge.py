@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 from isal import igzip
 
+from clickvar.analysis.patients import linked
 from clickvar.common.console import say
 from clickvar.common.digests import files_under
 from clickvar.common.spreadsheet import write_csv
@@ -21,11 +22,14 @@ from clickvar.config.models import Lineup
 from clickvar.config.protocol import Protocol
 from clickvar.config.resources import Resources
 from clickvar.models.resolve import OPTIONS_VARIABLE, resolve_alone
+from clickvar.planning.cases import CheckedCase
+from clickvar.planning.plan import Plan
 from clickvar.runtimes import engine
 from clickvar.runtimes.images import built_in_image
-from clickvar.submission.challenge import openings, planned, write_case
-from clickvar_contract import ClickvarError
-from clickvar_contract.platform import API_METHOD_LABEL, CLICKS, SCAN
+from clickvar.submission.challenge import openings, planned
+from clickvar_contract import ClickvarError, mha
+from clickvar_contract.platform import API_METHOD_LABEL, CLICKS, SCAN, channel_socket
+from clickvar_evaluation.reference import REFERENCE_SUFFIX
 from clickvar_evaluation.settings import ExpectedJob, clicks_digest
 
 
@@ -61,27 +65,48 @@ def export_challenge(protocol: Protocol, out: Path) -> list[Path]:
     ):
         evaluation = built_in_image("evaluation")
         archive, truth = draft / "archive", Path(room)
-        (archive / CLICKS.slug).mkdir(parents=True)
-        prompts, items = [], {}
+        prompts, items = [], []
+        patients = _patients(plan)
         for case in plan.cases:
-            scan = write_case(case, archive / SCAN.slug, truth)
-            for cell, seed, clicks in openings(plan, case):
-                prompt = ExpectedJob(
-                    scan.removesuffix(".mha"), clicks_digest(clicks), cell.strategy.name, seed
+            images = _write_channels(case, archive)
+            image = Path(images[SCAN.slug]).stem
+            for target in case.targets:
+                (truth / f"{target.digest}{REFERENCE_SUFFIX}").write_text(
+                    target.reference.to_json()
                 )
-                prompts.append(prompt)
-                items[f"{SCAN.slug}/{scan}", f"{CLICKS.slug}/{prompt.clicks}.json"] = clicks
-        for (_, name), clicks in items.items():
-            (archive / name).write_text(json.dumps(clicks.to_json()))
-        write_csv(
-            pd.DataFrame(list(items), columns=[SCAN.slug, CLICKS.slug]), archive / "items.csv"
-        )
+            for cell, seed, clicks in openings(plan, case):
+                job = image, clicks_digest(clicks), cell.strategy.name, seed
+                prompts.append(ExpectedJob(*job, cell.target.digest, case.label, patients[case.id]))
+                items.append(images | {CLICKS.slug: f"{CLICKS.slug}/{prompts[-1].clicks}.json"})
+                (archive / CLICKS.slug).mkdir(exist_ok=True)
+                (archive / items[-1][CLICKS.slug]).write_text(json.dumps(clicks.to_json()))
+        table = pd.DataFrame(items).drop_duplicates()
+        write_csv(table, archive / "items.csv")
         replace(protocol.scoring(), prompts=tuple(prompts)).write(truth)
         _pack(files_under(truth), draft / "ground-truth.tar.gz")
         once = {"command": ["--once"], "labels": {API_METHOD_LABEL: "exec"}}
         _save_changed(evaluation, once, draft / "evaluation.tar.gz")
-        say(f"The platform will run {len(items):,} jobs for each submission")
+        say(f"The platform will run {len(table):,} jobs for each submission")
     return sorted(out.iterdir())
+
+
+def _write_channels(case: CheckedCase, archive: Path) -> dict[str, str]:
+    """By their sockets, under a name that says nothing of the patient."""
+    first, *further = case.channels_for()
+    sockets = {first: SCAN} | {name: channel_socket(name) for name in further}
+    paths = {name: f"{socket.slug}/{case.label}.mha" for name, socket in sockets.items()}
+    for name, path in paths.items():
+        (archive / path).parent.mkdir(parents=True, exist_ok=True)
+        mha.write(archive / path, case.read(name), compress=True)
+    return {sockets[name].slug: path for name, path in paths.items()}
+
+
+def _patients(plan: Plan) -> dict[str, str]:
+    """Each case's patient, by a digest, since no id may be uploaded."""
+    labels = {case.id: case.label for case in plan.cases}
+    marks = [(case.id, ("scan", case.fingerprint)) for case in plan.cases]
+    marks += [(case.id, ("id", case.source.patient)) for case in plan.cases if case.source.patient]
+    return {id: labels[first] for id, first in linked(marks).items()}
 
 
 @contextmanager

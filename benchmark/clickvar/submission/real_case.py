@@ -5,7 +5,7 @@ if the model made it, and is named only if the masks lie there and not at their 
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations, cycle, product
@@ -16,10 +16,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from clickvar.config.protocol import Protocol
-from clickvar.data.datasets import load_case, open_dataset
+from clickvar.data.channels import channels_for
+from clickvar.data.datasets import open_dataset
+from clickvar.data.loading import LoadedCase, read_case
 from clickvar.submission.probes import TURNS, Probe, Turn
-from clickvar_contract import Clicks, Grid, Volume
+from clickvar_contract import Clicks, ClickvarError, Grid, Scan, Volume
 from clickvar_contract.masks import Failure
+from clickvar_evaluation.islands import components
 
 # Each axis of the array is reversed in some, and runs along each axis of the patient in some.
 ORDERS = ("LPS", "RAS", "RAI", "LPI", "PSR", "ILA")
@@ -38,23 +41,32 @@ Point = NDArray[np.float64]
 Predict = Callable[[Probe, Clicks], Volume]
 
 
+def read_first_case(protocol: Protocol) -> LoadedCase:
+    """The first that has a chosen structure."""
+    assert protocol.data
+    for case in open_dataset(protocol.data, protocol.split, protocol.label, protocol.channel).cases:
+        if (loaded := read_case(case)).structures:
+            return loaded
+    raise ClickvarError(loaded.why_empty)
+
+
 @dataclass(frozen=True)
 class RealCase:
     """A scan stored as LPS, and its largest lesion on a tight box."""
 
     id: str
-    scan: Volume
+    scan: Scan
     lesion: Volume
 
     @classmethod
-    def first_of(cls, protocol: Protocol) -> Self:
-        assert protocol.data
-        case = open_dataset(protocol.data, protocol.split, protocol.label).cases[0]
-        scan, label = (volume.reoriented("LPS") for volume in load_case(case))
-        label = label.tight()
-        pieces, _ = ndimage.label(label.array, np.ones((3, 3, 3)))
+    def of(cls, case: LoadedCase, declared: Sequence[str] = (), usual: Sequence[str] = ()) -> Self:
+        """With the channels that the model gets."""
+        given = channels_for(list(case.scan.channels), case.chosen, declared, usual)
+        scan = Scan.of({name: case.scan.channel(own) for name, own in given.items()})
+        label = case.labels.mask(next(iter(case.structures.values()))).reoriented("LPS")
+        pieces = components(label.array)
         largest = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
-        return cls(case.id, scan, Volume(largest, label.grid).tight())
+        return cls(case.source.id, scan.reoriented("LPS"), Volume(largest, label.grid).tight())
 
     @cached_property
     def points_mm(self) -> NDArray[np.float64]:
@@ -64,7 +76,7 @@ class RealCase:
         deep = np.argwhere(depths >= depths.max() / 2) - 1
         return grid.to_points_mm(np.random.default_rng(0).choice(deep, _FURTHER_CLICKS))
 
-    def off_centre(self, corner: Corner) -> Volume:
+    def off_centre(self, corner: Corner) -> Scan:
         """The scan, cut on one side and padded on the other until the lesion is well in one half.
 
         In the middle of a scan, a lesion would be its own mirror image.
@@ -78,10 +90,14 @@ class RealCase:
             near = min(near, max(far - lead, margin))
             before, after = (near, max(far, near + lead))[:: 1 if towards_start else -1]
             box.append(slice(side.start - before, side.stop + after))
-        kept, framed = self.scan.cropped(tuple(box)), grid.cropped(tuple(box))
-        array = np.full(framed.shape, np.median(kept.array[::2, ::4, ::4]), kept.array.dtype)
-        array[kept.box_in(framed)] = kept.array
-        return Volume(array, framed)
+        framed = grid.cropped(tuple(box))
+
+        def padded(kept: Volume) -> Volume:
+            array = np.full(framed.shape, np.median(kept.array[::2, ::4, ::4]), kept.array.dtype)
+            array[kept.box_in(framed)] = kept.array
+            return Volume(array, framed)
+
+        return self.scan.cropped(tuple(box)).changed(padded)
 
     def shown(self, scan: Volume, how: str) -> Probe:
         return Probe(f"{self.id} ({how})", "direction", scan)
@@ -210,7 +226,7 @@ class RealTrial:
             return None
         for order in lost:
             turned = scan.reoriented(order)
-            renamed = Volume(scan.array, replace(scan.grid, axes=turned.grid.axes))
+            renamed = replace(scan, grid=replace(scan.grid, axes=turned.grid.axes))
             moved = renamed.grid.to_points_mm(scan.grid.to_indices(points))
             if not (
                 any(self._hits(turned, order, points))

@@ -10,6 +10,8 @@ from filelock import FileLock
 from clickvar.common.console import say
 from clickvar.common.digests import digest
 from clickvar.config.loading import Config
+from clickvar.config.protocol import Protocol
+from clickvar.data.channels import channels_for, chosen_channels
 from clickvar.models.built_in import BUILT_IN
 from clickvar.models.resolve import ResolvedModel, resolve_alone
 from clickvar.pipeline import run_benchmark
@@ -41,7 +43,8 @@ def submit(config: Config, board: Board) -> str:
         raise ClickvarError(f"the name {model.name!r} ends as if in an entry's id; pass --name")
     with lone_model(model, config.limits, config.resources.device) as lone:
         try:
-            id = _entry_id(lone, board)
+            channels = _channels(lone, config.protocol)
+            id = _entry_id(lone, channels, board)
         except StartError as error:
             raise BrokenModel(f"no-health: {error}") from error
         if not (board.run_folder(id) / store.FILE_NAME).exists():  # else this is a resumption
@@ -79,26 +82,46 @@ def _enter(config: Config, model: ResolvedModel, board: Board) -> str:
             return board.publish(room)
 
 
-def _entry_id(lone: LoneModel, board: Board) -> str:
+def _channels(lone: LoneModel, protocol: Protocol) -> list[str]:
+    """Those that the model will get, if the data has several."""
+    if not protocol.data or not (cases := choose_cases(protocol, Path())[0].cases):
+        return []
+    names = [channel.name for channel in cases[0].list_channels()]
+    if len(names) == 1:
+        return []
+    chosen, usual = chosen_channels(names, protocol.channel), lone.model.contract.usual_channels
+    try:
+        return list(channels_for(names, chosen, lone.capabilities.channels, usual).values())
+    except ClickvarError as error:
+        raise ClickvarError(f"{cases[0].id}: {error}") from error
+
+
+def _entry_id(lone: LoneModel, channels: list[str], board: Board) -> str:
     """A `.py` model keeps its id for as long as all that its run loaded stays the same."""
     model = lone.model
+    identity = digest(model.identity, channels) if channels else model.identity
     if not model.file:
-        return model.identity[:ID_LENGTH]
+        return identity[:ID_LENGTH]
     outdated = 0
     for path in sorted(board.folder.glob(f"runs/*/{store.FILE_NAME}")):
-        if _is_of_format_1(path.parent):
+        if not _may_be_run_of(path.parent, channels):
             continue
         with closing(store.Store(path)) as stored:
             for series in stored.series(model.identity)[:1]:
-                if series.footprint.still_holds(lone.footprint, model.file.parent):
+                if not series.footprint.change(lone.footprint, model.file.parent):
                     return path.parent.name
                 outdated += 1
-    return digest(model.identity, lone.footprint.digest(), outdated)[:ID_LENGTH]
+    return digest(identity, lone.footprint.digest(), outdated)[:ID_LENGTH]
 
 
-def _is_of_format_1(run: Path) -> bool:
-    """It has no footprints, and is slow to open."""
-    return (run / manifest.FILE_NAME).exists() and Run.open(run).manifest.format_version == 1
+def _may_be_run_of(folder: Path, channels: list[str]) -> bool:
+    """A store of format 1 has no footprints, and is slow to open."""
+    if not (folder / manifest.FILE_NAME).exists():
+        return not channels
+    record = Run.open(folder).manifest
+    return record.format_version > 1 and [one.channels for one in record.models.values()] == [
+        channels
+    ]
 
 
 def _pinned(config: Config, model: ResolvedModel) -> Config:

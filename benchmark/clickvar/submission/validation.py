@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clickvar.config.loading import Config
 from clickvar.config.protocol import Protocol
+from clickvar.data.loading import LoadedCase
 from clickvar.models.resolve import resolve_alone
 from clickvar.running.checks.audit import audit
 from clickvar.runtimes import engine
@@ -19,11 +20,12 @@ from clickvar.runtimes.staging import StagedScan
 from clickvar.storage.rows import Prediction
 from clickvar.submission import probes
 from clickvar.submission.probes import CLICKED, Offset, Probe
-from clickvar.submission.real_case import ORDERS, RealCase, RealTrial
+from clickvar.submission.real_case import ORDERS, RealCase, RealTrial, read_first_case
 from clickvar.workers.lone import LoneModel, lone_model
-from clickvar_contract import Clicks, Prompt, Volume
+from clickvar_contract import Clicks, Prompt, Scan, Volume
 from clickvar_contract.masks import Failure
 from clickvar_contract.packed import unpack
+from clickvar_contract.platform import UNNAMED_CHANNEL
 
 _LOG_LINES = 12
 
@@ -47,21 +49,26 @@ class Validation:
 def validate(config: Config, always_on_data: bool = False) -> Validation:
     """A case of the data is shown if the probes confirm nothing, or `always_on_data`."""
     protocol, resources = config.protocol, config.resources
-    case = RealCase.first_of(protocol) if protocol.data and always_on_data else None
+    case = read_first_case(protocol) if protocol.data and always_on_data else None
     with lone_model(
         resolve_alone(config.lineup, resources), config.limits, resources.device
     ) as lone:
         return validate_lone(lone, protocol, case)
 
 
-def validate_lone(lone: LoneModel, protocol: Protocol, case: RealCase | None = None) -> Validation:
+def validate_lone(
+    lone: LoneModel, protocol: Protocol, case: LoadedCase | None = None
+) -> Validation:
     trial = _Trial(lone)
     found = trial.validation
     try:
         for problem in trial.problems():
             found.problems.append(problem)
         if protocol.data and not found.problems and (case or found.unchecked):
-            trial.show(case or RealCase.first_of(protocol))
+            loaded = case or read_first_case(protocol)
+            trial.show(
+                RealCase.of(loaded, lone.capabilities.channels, lone.model.contract.usual_channels)
+            )
     except StartError as error:
         found.problems.append(Failure("no-health", str(error)))
     except Failure as failure:  # a model that fails a job would fail the next ones as slowly
@@ -208,8 +215,12 @@ class _Trial:
     def _stage(self, probe: Probe) -> StagedScan:
         """Only the latest scan is kept, since a real one is large."""
         if self._staged and self._staged[0] is not probe:
-            self._staged[1].path.unlink(missing_ok=True)
+            for image in self._staged[1].channels.values():
+                image.path.unlink(missing_ok=True)
             self._staged = None
         if not self._staged:
-            self._staged = probe, self._lone.stage(probe.scan)
+            scan = probe.scan
+            if not isinstance(scan, Scan):  # a probe is the same in every channel
+                scan = Scan.of(dict.fromkeys(self._lone.channels or [UNNAMED_CHANNEL], scan))
+            self._staged = probe, self._lone.stage(scan)
         return self._staged[1]

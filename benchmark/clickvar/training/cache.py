@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 
 from clickvar.common.console import progress, say
 from clickvar.common.digests import digest
-from clickvar.data.datasets import Case, Dataset, load_case, open_dataset, read_splits
+from clickvar.data.datasets import Dataset, open_dataset, read_splits
 from clickvar.data.fingerprints import fingerprint
+from clickvar.data.listing import Case
+from clickvar.data.loading import load_case
 from clickvar_algorithm.promise.architecture import Architecture
 from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.resampling import Lattice
@@ -27,7 +30,9 @@ TEST_SHARE = 0.2
 SPLITS: tuple[Literal["train", "val"], ...] = ("train", "val")
 
 
-def prepare(out: Path, data: list[Path], label: str | None, recipe: Recipe) -> None:
+def prepare(
+    out: Path, data: list[Path], label: Sequence[str], recipe: Recipe, channel: Sequence[str] = ()
+) -> None:
     """Fill `out` with all that the training loop reads. One that has begun must not change."""
     begun = (out / "state.pt").exists()
     advice = "repeat its command to resume it, or give another --out"
@@ -36,7 +41,7 @@ def prepare(out: Path, data: list[Path], label: str | None, recipe: Recipe) -> N
     datasets = []
     for number, path in enumerate(data, 1):
         record = out / ("splits.json" if number == 1 else f"splits-{number}.json")
-        datasets += split_for_training(path, label, recipe.seed, record)
+        datasets += split_for_training(path, label, recipe.seed, record, channel)
     cache = make_cache(out / "cache", datasets, recipe.architecture)
     if begun and (out / "cache/index.json").exists() and Cache.read(cache.folder) != cache:
         raise ClickvarError(f"{out} holds a training on other cases; {advice}")
@@ -44,13 +49,15 @@ def prepare(out: Path, data: list[Path], label: str | None, recipe: Recipe) -> N
     recipe.write(out / "recipe.json")
 
 
-def split_for_training(path: Path, label: str | None, seed: int, record: Path) -> list[Dataset]:
+def split_for_training(
+    path: Path, label: Sequence[str], seed: int, record: Path, channel: Sequence[str] = ()
+) -> list[Dataset]:
     """The training and the validation cases. A split that is drawn here is written to `record`."""
     splits = read_splits(path)
     if splits and splits.get("val"):
-        return [open_dataset(path, split, label) for split in SPLITS]
+        return [open_dataset(path, split, label, channel) for split in SPLITS]
 
-    pool = open_dataset(path, "train" if splits else "all", label)
+    pool = open_dataset(path, "train" if splits else "all", label, channel)
     ids = sorted((case.id for case in pool.cases), key=lambda name: digest(seed, name))
     tested = 0 if splits else int(len(ids) * TEST_SHARE)
     held = tested + math.ceil(len(ids) * VALIDATION_SHARE)
@@ -72,7 +79,7 @@ def make_cache(folder: Path, datasets: list[Dataset], size: Architecture) -> Cac
     """Resample each case that the folder lacks. A data set's `split` is `train` or `val`."""
     folder.mkdir(parents=True, exist_ok=True)
     cases = [(dataset, case) for dataset in datasets for case in dataset.cases]
-    entries, tallies, contents = [], [], []
+    entries, tallies = [], []
     with progress() as bar:
         for dataset, case in bar.track(cases, description="Preparing the cases"):
             scan, label = (volume.reoriented("LPS") for volume in load_case(case))
@@ -83,16 +90,17 @@ def make_cache(folder: Path, datasets: list[Dataset], size: Architecture) -> Cac
             if not (folder / f"{key}.npz").exists():
                 _write_case(case, scan, label, size, folder / key)
             split = SPLITS[dataset.split == "val"]
-            entries.append(Entry(case.id, split, dataset.synthetic, key, scan_digest))
-            contents.append(fingerprint(scan))
+            entries.append(
+                Entry(case.id, split, dataset.synthetic, key, scan_digest, fingerprint(scan))
+            )
             if split == "train":
                 tallies.append(np.unique(scan.array[label.array], return_counts=True))
-    found = list(zip(entries, contents, strict=True))
-    trained = {content: entry.id for entry, content in found if entry.split == "train"}
-    for entry, content in found:
-        if entry.split == "val" and content in trained:
+    trained = {entry.fingerprint: entry.id for entry in entries if entry.split == "train"}
+    for entry in entries:
+        if entry.split == "val" and entry.fingerprint in trained:
             raise ClickvarError(
-                f"validation case {entry.id} has the scan of training case {trained[content]}"
+                f"validation case {entry.id} has the scan of training case "
+                + trained[entry.fingerprint]
             )
     values, counts = map(np.concatenate, zip(*tallies, strict=True))
     intensity = intensity_of(values.astype(np.float64), counts)

@@ -12,15 +12,14 @@ from clickvar.data.targets import Target
 from clickvar.runtimes.base import Interrupted, Limits, Mounts, Program
 from clickvar.runtimes.sandbox import Sandbox, start_sandbox
 from clickvar.runtimes.scratch import Workspace
-from clickvar.runtimes.staging import empty_folder, make_folder, open_to_containers, put_text
+from clickvar.runtimes.staging import make_folder, open_to_containers, put_text
 from clickvar.storage.rows import Scores
-from clickvar_contract import ClickvarError, mha
+from clickvar_contract import ClickvarError
 from clickvar_contract.masks import Failure
-from clickvar_contract.packed import unpack
-from clickvar_contract.platform import MASK, SCAN
+from clickvar_contract.platform import SCAN
+from clickvar_evaluation.reference import REFERENCE_SUFFIX
 from clickvar_evaluation.settings import Settings
 
-_MAX_VOXELS_A_CALL = 1 << 26
 _SECONDS_A_CALL = 3600
 _TRIES = 3
 
@@ -65,41 +64,27 @@ class Evaluator:
         return self._sandbox
 
     def _score(self, target: Target, masks: dict[int, bytes | None]) -> dict[int, Scores]:
-        grid = target.grid
-        label = self._truth / f"{target.digest}.mha"
+        label = self._truth / f"{target.digest}{REFERENCE_SUFFIX}"
         if not label.exists():
-            mha.write(label, target.mask.placed_on(grid), compress=True)
-            open_to_containers(label)
-        scores: dict[int, Scores] = {}
-        jobs, voxels = [], 0
-        for count, (id, packed) in enumerate(masks.items(), 1):
-            if packed:
-                mask = unpack(packed, grid)
-                path = make_folder(self._input / f"{id}/output/{MASK.relative_path}") / "mask.mha"
-                mha.write(path, mask)
-                path.chmod(0o644)
-                voxels += mask.array.size
-            jobs.append(
-                {
-                    "pk": str(id),
-                    "status": "Succeeded" if packed else "Failed",
-                    "inputs": [SCAN.entry(target.digest)],
-                    "outputs": [MASK.entry(str(id))] if packed else [],
-                }
-            )
-            if voxels > _MAX_VOXELS_A_CALL or count == len(masks):
-                put_text(self._input / "predictions.json", json.dumps(jobs))
-                scores |= self._evaluate(masks)
-                empty_folder(self._input)
-                jobs, voxels = [], 0
-        return scores
+            put_text(label, target.reference.to_json())
+        jobs = [
+            {
+                "pk": str(id),
+                "status": "Succeeded" if packed else "Failed",
+                "inputs": [SCAN.entry(target.digest)],
+                "packed_mask": base64.b64encode(packed or b"").decode(),
+            }
+            for id, packed in masks.items()
+        ]
+        put_text(self._input / "predictions.json", json.dumps(jobs))
+        return self._evaluate()
 
     def _close_sandbox(self) -> None:
         sandbox, self._sandbox = self._sandbox, None
         if sandbox:
             sandbox.close()
 
-    def _evaluate(self, masks: dict[int, bytes | None]) -> dict[int, Scores]:
+    def _evaluate(self) -> dict[int, Scores]:
         for tries_left in reversed(range(_TRIES)):
             try:
                 reply = self._started().run({"file": "metrics.json"})
@@ -109,8 +94,4 @@ class Evaluator:
                 if not tries_left:
                     raise ClickvarError(f"the evaluation failed: {error}") from error
         results = json.loads(base64.b64decode(reply["file"]))["results"]
-        for result in results:
-            # These masks were checked when they were made, so the fault is not the model's.
-            if masks[int(result["pk"])] and result["status"] != "ok":
-                raise ClickvarError(f"the evaluation could not read a mask: {result['cause']}")
         return {int(one["pk"]): {name: one[name] for name in self._metrics} for one in results}

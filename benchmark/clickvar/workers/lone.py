@@ -8,6 +8,7 @@ from functools import cached_property
 
 from clickvar.common.console import say
 from clickvar.config.protocol import JobLimits
+from clickvar.data.lone_files import LoneScan
 from clickvar.models.footprint import Footprint
 from clickvar.models.resolve import ResolvedModel
 from clickvar.runtimes import engine
@@ -16,7 +17,7 @@ from clickvar.runtimes.scratch import Workspace, spare_workspace
 from clickvar.runtimes.staging import StagedScan, stage_scan
 from clickvar.storage.rows import Prediction
 from clickvar.workers.worker import BrokenModel, Worker
-from clickvar_contract import Prompt, Volume
+from clickvar_contract import Prompt, Scan, Volume
 from clickvar_contract.capabilities import Capabilities
 from clickvar_contract.packed import unpack
 
@@ -40,21 +41,34 @@ class LoneModel:
         """What a `.py` model loads as it starts."""
         return self.worker.introduce(self.model, anew=True)[1]
 
-    def stage(self, scan: Volume) -> StagedScan:
-        return stage_scan(scan, self.workspace.scans)
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """Those that it declares, or else those of its contract."""
+        return self.capabilities.channels or self.model.contract.usual_channels
+
+    def stage(self, scan: Scan) -> StagedScan:
+        volumes = {name: scan.channel(name) for name in scan.channels}
+        folder = self.workspace.scans
+        return StagedScan(
+            scan.grid,
+            {name: stage_scan(one, folder, one.digest()) for name, one in volumes.items()},
+        )
 
     def predict(self, scan: StagedScan, prompt: Prompt, cold: bool = False) -> Prediction:
         return self.worker.predict(self.model, scan, [prompt], cold).predictions[0]
 
-    def segment(self, scan: Volume, prompt: Prompt) -> Volume:
+    def segment(self, files: LoneScan, prompt: Prompt) -> Volume:
         """The mask on the whole of the scan's grid."""
         name = self.model.name
         with ThreadPoolExecutor(1) as stager:
-            staged = stager.submit(self.stage, scan)  # while the model starts
-            if not self.capabilities.takes_background and len(prompt.background_mm):
-                say(f"{name} takes no background clicks, so it gets only the foreground ones")
-                prompt = prompt.without_background()
-            prediction = self.predict(staged.result(), prompt)
+            # While the model starts, since most declare no channels.
+            early = stager.submit(lambda: self.stage(files.read(())))
+            declared = self.capabilities.channels
+            scan = self.stage(files.read(declared)) if declared else early.result()
+        if not self.capabilities.takes_background and len(prompt.background_mm):
+            say(f"{name} takes no background clicks, so it gets only the foreground ones")
+            prompt = prompt.without_background()
+        prediction = self.predict(scan, prompt)
         if not prediction.mask:
             raise BrokenModel(f"{name} failed: {prediction.status}: {prediction.cause}")
         return unpack(prediction.mask, scan.grid).placed_on(scan.grid)

@@ -46,7 +46,8 @@ class Session:
         self._folder = workspace.scratch / uuid4().hex
         self._input = make_folder(self._folder / "input")
         self._sandbox: Sandbox | None = None
-        self._identity = self._health = ""
+        self._model: object = None
+        self._health = ""
         self._staged: object = None
         self._request: dict[str, Any] = {}
         self._trace: Trace | None = None
@@ -115,20 +116,21 @@ class Session:
             self._loaded.append(news)
 
     def _stage(self, model: ResolvedModel, scan: StagedScan) -> None:
-        if self._staged != (scan.id, model.spec.mapping):
+        if self._staged != (scan, model.spec.mapping):
             self._staged = None
             empty_folder(self._input)
             model.contract.put_scan(self._input, scan)
             self._staged, self._request = (
-                (scan.id, model.spec.mapping),
+                (scan, model.spec.mapping),
                 model.contract.request(scan.grid),
             )
 
     def _started(self, model: ResolvedModel) -> Sandbox:
-        if self._sandbox and self._identity == model.identity:
+        which = model.identity, model.file  # equal .py files may load different ones beside them
+        if self._sandbox and self._model == which:
             return self._sandbox
         self.close()
-        if self._identity != model.identity:
+        if self._model != which:
             self._loaded = []
         workspace, hardware, program = self._workspace, self._hardware, model.program
         if model.file:
@@ -151,5 +153,5 @@ class Session:
         }
         mounts = Mounts(workspace.run_id, self._folder / "root", folders)
         self._sandbox, self._health = start_sandbox(model.name, program, mounts, limits, self._stop)
-        self._identity = model.identity
+        self._model = which
         return self._sandbox

@@ -37,14 +37,18 @@ def image_suffix(path: Path) -> str | None:
     return next((suffix for suffix in FORMATS if path.name.lower().endswith(suffix)), None)
 
 
-def read_scan(path: Path) -> Volume:
-    """A file or a DICOM folder, in its own axis order, with its scale factors applied."""
+def read_scan(path: Path, channel: int | None = None) -> Volume:
+    """A file or a DICOM folder, in its own axis order, with its scale factors applied.
+
+    `channel` is an index on the last axis of a 4D file.
+    """
     with _opened(path) as stored:
+        slabs = stored.channel(channel)
         if stored.layers > 1:
             raise ClickvarError(f"expected a scan, got a segmentation of {stored.layers} layers")
         array = np.empty(stored.grid.shape, np.uint8)
         start = 0
-        for slab in stored.slabs:
+        for slab in slabs:
             if slab.dtype.kind == "f" and not np.isfinite([slab.min(), slab.max()]).all():
                 raise ClickvarError("the scan holds NaN or infinite values")
             if slab.shape == array.shape and slab.dtype.isnative:
@@ -65,14 +69,27 @@ def read_label(path: Path, choice: str | None = None) -> Volume:
     `choice` is a value ("2"), several to join ("1+2"), or the name of a 3D Slicer segment. A file
     that holds several structures needs one.
     """
-    with _opened(path) as stored:
-        return labels.extract(stored, choice)[0]
+    found = read_label_map(path)
+    try:
+        chosen = found.only() if choice is None else found.find(choice)
+        if chosen is None:
+            raise found.mismatch(str(choice))
+    except ClickvarError as error:
+        raise ClickvarError(f"{path}: {error}") from error
+    return found.mask(chosen).placed_on(found.grid)
 
 
-def label_values(path: Path, choice: str | None) -> list[int]:
-    """The nonzero values that lie beside a chosen structure, to say why it is empty."""
+def read_label_map(path: Path) -> labels.LabelMap:
     with _opened(path) as stored:
-        return labels.extract(stored, choice)[1]
+        return labels.read_map(stored)
+
+
+def count_channels(path: Path) -> int:
+    """From the header. Only a NIfTI file holds more than one."""
+    if FORMATS.get(image_suffix(path) or "") != "nifti" or path.is_dir():
+        return 1
+    with _opened(path) as stored:
+        return 1 + len(stored.further)
 
 
 def check_writable(path: Path) -> None:

@@ -1,13 +1,15 @@
-"""Choosing one structure from a label file that may hold several."""
+"""The values of a label file, and choosing structures from them."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clickvar_contract.errors import ClickvarError
+from clickvar_contract.grid import Grid
 from clickvar_contract.images.stored import Segment, Stored
 from clickvar_contract.volume import Volume, bounding_box
 from clickvar_contract.wording import listed
@@ -15,28 +17,93 @@ from clickvar_contract.wording import listed
 _WHOLE_NUMBER_ERROR = 0.01  # a scale factor in the header turns 1 into 0.99999994
 
 
-def extract(stored: Stored, choice: str | None) -> tuple[Volume, list[int]]:
-    """The chosen structure as booleans, and every nonzero value of its layer.
+class Choice(NamedTuple):
+    """The voxels of some values, in one layer."""
 
-    It works a slab at a time and writes only where there is foreground, so a large label costs
-    little more memory than its structure.
-    """
-    layer, wanted = _choose(stored, choice)
-    mask = np.zeros(stored.grid.shape, bool)
-    found: set[int] = set()
-    start = 0
-    for slab in stored.slabs:
-        voxels = slab[..., layer] if stored.layers > 1 else slab
-        if box := bounding_box(voxels):
-            values = _whole_numbers(voxels[box])
-            found.update(map(int, np.unique(values[values != 0])))
-            mask[start:][box] = values != 0 if wanted is None else np.isin(values, wanted)
-        start += len(slab)
-    if wanted is None and len(found) > 1:
-        raise ClickvarError(
-            f"the label holds several values; choose with --label: {listed(sorted(found), 40)}"
+    layer: int
+    values: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class LabelMap:
+    """Each layer is a tight box of `grid`, and has its nonzero `values`."""
+
+    grid: Grid
+    layers: list[Volume]
+    values: list[list[int]]
+    segments: Sequence[Segment] = ()
+
+    def mask(self, choice: Choice) -> Volume:
+        """A tight boolean box of the grid."""
+        layer, values = self.layers[choice.layer], self.values[choice.layer]
+        if values == [1] and 1 in choice.values and layer.array.dtype == np.uint8:
+            return Volume(layer.array.view(bool), layer.grid)  # not a copy, which may be large
+        found = np.zeros(layer.grid.shape, bool)
+        for value in set(choice.values) & set(values):
+            found |= layer.array == value
+        return Volume(found, layer.grid).tight()
+
+    def holds(self, choice: Choice) -> bool:
+        return bool(set(choice.values) & set(self.values[choice.layer]))
+
+    def only(self, besides: int | None = None) -> Choice:
+        """The file's one structure. `besides` is a value that is none."""
+        if len(self.segments) > 1:
+            raise ClickvarError(
+                f"the label holds several segments; choose with --label: {self.choices}"
+            )
+        layer = self.segments[0].layer if self.segments else 0
+        values = [value for value in self.values[layer] if value != besides]
+        if len(values) > 1:
+            raise ClickvarError(
+                f"the label holds several values; choose with --label: {listed(values, 40)}"
+            )
+        return Choice(layer, tuple(values))
+
+    def find(self, wanted: str) -> Choice | None:
+        """A value ("2"), several to join ("1+2"), or a segment's name. None if no segment fits."""
+        values = parse_values(wanted)
+        if not self.segments:
+            if values is None:
+                raise ClickvarError(f"the file names no segments; choose by number, not {wanted!r}")
+            return Choice(0, tuple(values))
+        named = [segment for segment in self.segments if same_name(segment.name, wanted)]
+        chosen = named or [segment for segment in self.segments if segment.value in (values or [])]
+        most = 1 if named else len({segment.value for segment in chosen})
+        if len(chosen) > most or len({segment.layer for segment in chosen}) > 1:
+            raise self.mismatch(wanted, len(chosen))
+        return Choice(chosen[0].layer, tuple(one.value for one in chosen)) if chosen else None
+
+    def mismatch(self, wanted: str, count: int = 0) -> ClickvarError:
+        return ClickvarError(
+            f"label {wanted!r} matches {count} segments; the choices are {self.choices}"
         )
-    return Volume(mask, stored.grid), sorted(found)
+
+    @property
+    def choices(self) -> str:
+        named = ", ".join(f"{segment.name!r} ({segment.value})" for segment in self.segments)
+        return named or listed(self.values[0], 40)
+
+
+def read_map(stored: Stored) -> LabelMap:
+    """A slab at a time, keeping only its foreground, so that empty space costs nothing."""
+    if not all(0 <= segment.layer < stored.layers for segment in stored.segments):
+        raise ClickvarError(f"a segment lies outside the file's {stored.layers} layers")
+    parts: list[list[tuple[NDArray[np.int64], NDArray[Any]]]] = [[] for _ in range(stored.layers)]
+    found: list[set[int]] = [set() for _ in parts]
+    start = 0
+    for slab in stored.channel(None):
+        for layer in range(stored.layers):
+            voxels = slab[..., layer] if stored.layers > 1 else slab
+            if box := bounding_box(voxels):
+                numbers = _whole_numbers(voxels[box])
+                if values := list(map(int, np.unique(numbers[numbers != 0]))):
+                    found[layer].update(values)
+                    corner = np.array([side.start for side in box]) + np.array([start, 0, 0])
+                    parts[layer].append((corner, numbers.astype(_type_for(values))))
+        start += len(slab)
+    layers = [_joined(one, values, stored) for one, values in zip(parts, found, strict=True)]
+    return LabelMap(stored.grid, layers, list(map(sorted, found)), stored.segments)
 
 
 def parse_values(choice: str) -> list[int] | None:
@@ -53,33 +120,22 @@ def same_name(a: str, b: str) -> bool:
     return a.casefold().split() == b.casefold().split()
 
 
-def _choose(stored: Stored, choice: str | None) -> tuple[int, list[int] | None]:
-    segments = stored.segments
-    if not all(0 <= segment.layer < stored.layers for segment in segments):
-        raise ClickvarError(f"a segment lies outside the file's {stored.layers} layers")
-    if choice is None:
-        if len(segments) > 1:
-            raise ClickvarError(
-                f"the label holds several segments; choose with --label: {_choices(segments)}"
-            )
-        return (segments[0].layer if segments else 0), None
-    values = parse_values(choice)
-    if not segments:
-        if values is None:
-            raise ClickvarError(f"the file names no segments; choose by number, not {choice!r}")
-        return 0, values
-    named = [segment for segment in segments if same_name(segment.name, choice)]
-    chosen = named or [segment for segment in segments if segment.value in (values or [])]
-    expected = 1 if named else len(set(values or [0]))
-    if len(chosen) != expected or len({segment.layer for segment in chosen}) > 1:
-        raise ClickvarError(
-            f"label {choice!r} matches {len(chosen)} segments; the choices are {_choices(segments)}"
-        )
-    return chosen[0].layer, [segment.value for segment in chosen]
+def _joined(
+    parts: list[tuple[NDArray[np.int64], NDArray[Any]]], values: set[int], stored: Stored
+) -> Volume:
+    low = np.min([corner for corner, _ in parts] or [np.zeros(3, int)], axis=0)
+    high = np.max([corner + part.shape for corner, part in parts] or [np.ones(3, int)], axis=0)
+    array = np.zeros(high - low, _type_for([*values, 0]))
+    while parts:
+        corner, part = parts.pop()
+        array[tuple(map(slice, corner - low, corner - low + part.shape))] = part
+    return Volume(array, stored.grid.cropped(tuple(map(slice, low, high)))).tight()
 
 
-def _choices(segments: Sequence[Segment]) -> str:
-    return ", ".join(f"{segment.name!r} ({segment.value})" for segment in segments)
+def _type_for(values: Sequence[int]) -> np.dtype[Any]:
+    if max(map(abs, values)) >= 2**31:
+        raise ClickvarError(f"expected a label's values below 2³¹, got {max(values, key=abs):.4g}")
+    return np.result_type(*map(np.min_scalar_type, (min(values), max(values))))
 
 
 def _whole_numbers(voxels: NDArray[Any]) -> NDArray[Any]:

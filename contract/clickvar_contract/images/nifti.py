@@ -5,6 +5,7 @@ the spacing alone. ITK chooses by the value of the codes, and so can place an im
 differently although they hold the same two matrices.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,7 @@ from clickvar_contract.images.stored import (
 from clickvar_contract.volume import Volume
 
 _SWAP_RAS_AND_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_MOST_CHANNELS = 4096
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; all else is millimetres
 
 
@@ -43,16 +45,19 @@ def open_image(path: Path) -> Stored:
         kind = header.get_value_label("datatype")
         raise ClickvarError(f"expected one real number a voxel, got the type {kind}")
 
-    def slabs() -> Iterator[NDArray[Any]]:
+    channels = math.prod(header.get_data_shape()[3:])
+
+    def slabs(index: int) -> Iterator[NDArray[Any]]:
         with _open(path) as file:
-            file.seek(max(header.get_data_offset(), header.single_vox_offset))
-            for slab in read_slabs(file, grid, dtype):
+            start = max(header.get_data_offset(), header.single_vox_offset)
+            file.seek(start + index * math.prod(grid.shape) * dtype.itemsize)
+            for slab in read_slabs(file, grid, dtype, channels - 1 - index):
                 if slope is None or (slope, intercept) == (1, 0):
                     yield slab
                 else:
                     yield (slab * np.float64(slope) + intercept).astype(np.float32)
 
-    return Stored(grid, slabs())
+    return Stored(grid, slabs(0), further=[slabs(index) for index in range(1, channels)])
 
 
 def overruled_qform(path: Path) -> Grid | None:
@@ -100,7 +105,11 @@ def _read_header(path: Path) -> Nifti1Header:
 
 
 def _grid(header: Nifti1Header, use_sform: bool) -> Grid:
-    size = spatial_size(header.get_data_shape())
+    shape = header.get_data_shape()
+    has_channels = (
+        sum(size != 1 for size in shape[3:]) == 1 and 0 < math.prod(shape[3:]) <= _MOST_CHANNELS
+    )
+    size = spatial_size(shape[:3] if has_channels else shape)
     spacing = np.abs(header["pixdim"][1:4]).astype(np.float64)
     if use_sform and header["sform_code"] > 0:
         affine = header.get_sform()

@@ -1,6 +1,7 @@
 """What every format's reader returns, and the checks on a header that they share."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, cast
@@ -32,12 +33,22 @@ class Stored:
     """An image whose header has been read and whose voxels have not.
 
     `slabs` yields runs of whole slices in order, once. With several layers they have a fourth axis.
+    `further` has the slabs of a 4D file's other channels.
     """
 
     grid: Grid
     slabs: Iterable[NDArray[Any]]
     layers: int = 1
     segments: Sequence[Segment] = ()
+    further: Sequence[Iterable[NDArray[Any]]] = ()
+
+    def channel(self, index: int | None) -> Iterable[NDArray[Any]]:
+        if index is None and self.further:
+            shown = " × ".join(map(str, [*self.grid.shape[::-1], 1 + len(self.further)]))
+            raise ClickvarError(f"expected a 3D image, got a 4D one of shape {shown}")
+        if (index or 0) > len(self.further):
+            raise ClickvarError(f"it has no channel {index}")
+        return [self.slabs, *self.further][index or 0]
 
 
 def spatial_size(size: Sequence[int]) -> tuple[int, ...]:
@@ -84,8 +95,10 @@ def gunzipped(file: IO[bytes]) -> IO[bytes]:
     return cast(IO[bytes], igzip.IGzipFile(fileobj=file, mode="rb"))
 
 
-def read_slabs(file: IO[bytes], grid: Grid, dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
-    """The voxels that follow in an open file."""
+def read_slabs(
+    file: IO[bytes], grid: Grid, dtype: np.dtype[Any], later_images: int = 0
+) -> Iterator[NDArray[Any]]:
+    """The voxels that follow in an open file, after which it has so many more images."""
     depth, *plane = grid.shape
     plane_bytes = math.prod(plane) * dtype.itemsize
     step = max(_SLAB_VOXELS // math.prod(plane), 1)
@@ -96,6 +109,10 @@ def read_slabs(file: IO[bytes], grid: Grid, dtype: np.dtype[Any]) -> Iterator[ND
             whole = start + len(content) // plane_bytes
             raise ClickvarError(f"the file is truncated: it holds {whole} of {depth} slices")
         yield np.frombuffer(content, dtype).reshape(count, *plane, *dtype.shape)
+    if later_images:
+        file.seek(later_images * depth * plane_bytes - 1, os.SEEK_CUR)
+        if not file.read(1):
+            raise ClickvarError("the file is truncated: it lacks some of its channels")
     # Reading to the end makes a compressed stream verify its checksum.
     if len(file.read(_PADDING_BYTES + 1)) > _PADDING_BYTES:
         raise ClickvarError("the file holds more voxels than its header declares")

@@ -43,5 +43,5 @@ def tiny_weights(tiny_network, tmp_path_factory):
 def tiny_cache(tiny_data, tmp_path_factory):
     """Two training cases and one for validation, at 1.5 mm."""
     folder = tmp_path_factory.mktemp("training")
-    prepare(folder, [tiny_data], None, RECIPES["tiny"].changed({"step_mm": 1.5}))
+    prepare(folder, [tiny_data], (), RECIPES["tiny"].changed({"step_mm": 1.5}))
     return Cache.read(folder / "cache")

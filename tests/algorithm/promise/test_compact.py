@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from clickvar.data.datasets import load_case, open_dataset
+from clickvar.data.datasets import open_dataset
+from clickvar.data.loading import load_case
 from clickvar.data.phantoms import make_phantom
 from clickvar_algorithm.promise.architecture import COMPACT
 from clickvar_algorithm.promise.model import COMPACT_WEIGHTS, PromiseCompact

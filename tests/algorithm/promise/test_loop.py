@@ -49,7 +49,7 @@ def one_thread(monkeypatch):
 
 def test_a_tiny_network_learns_to_segment_an_unseen_scan(tiny_data, tmp_path, one_thread):
     settings = SHORT | {"epochs": 3, "steps_per_epoch": 25}
-    prepare(tmp_path, [tiny_data], None, RECIPES["tiny"].changed(settings))
+    prepare(tmp_path, [tiny_data], (), RECIPES["tiny"].changed(settings))
     Training(tmp_path, CPU, "float32").run()
     epochs = history(tmp_path)
     assert epochs[-1]["loss"] < 0.8 * epochs[0]["loss"]
@@ -77,7 +77,7 @@ def test_a_killed_training_resumes_to_the_same_bits(tiny_data, tmp_path, one_thr
     assert 0 < len(resumed.history) < 4
     resumed.run()
 
-    prepare(whole, [tiny_data], None, RECIPES["tiny"].changed(settings))
+    prepare(whole, [tiny_data], (), RECIPES["tiny"].changed(settings))
     Training(whole, CPU, "float32").run()
     assert history(killed) == history(whole)
     for name in "best.safetensors", "last.safetensors":
@@ -92,7 +92,7 @@ def test_two_processes_train_together_on_the_papers_patches(tiny_data, tmp_path,
     assert done.stdout == f"{shared / 'best.safetensors'}\n"
 
     # The same steps in one process, with the mean of the two processes' gradients.
-    prepare(alone, [tiny_data], None, RECIPES["tiny"].changed(settings))
+    prepare(alone, [tiny_data], (), RECIPES["tiny"].changed(settings))
     training, ranks = Training(alone, CPU, "float32"), []
     for training.rank in range(2):
         training.processes = 2
@@ -109,7 +109,7 @@ def test_two_processes_train_together_on_the_papers_patches(tiny_data, tmp_path,
 def test_more_epochs_extend_a_training_and_another_recipe_does_not(tiny_data, tmp_path):
     for epochs in 1, 2:
         recipe = RECIPES["tiny"].changed(SHORT | {"epochs": epochs})
-        prepare(tmp_path, [tiny_data], None, recipe)
+        prepare(tmp_path, [tiny_data], (), recipe)
         training = Training(tmp_path, CPU, "float32")
         assert len(training.history) == epochs - 1
         training.run()
@@ -119,7 +119,7 @@ def test_more_epochs_extend_a_training_and_another_recipe_does_not(tiny_data, tm
 
 
 def test_the_best_epoch_is_kept_while_the_last_moves_on(tiny_data, tmp_path, monkeypatch):
-    prepare(tmp_path, [tiny_data], None, RECIPES["tiny"].changed(SHORT | {"epochs": 3}))
+    prepare(tmp_path, [tiny_data], (), RECIPES["tiny"].changed(SHORT | {"epochs": 3}))
     scores, seen = iter([0.2, 0.6, 0.4]), []
 
     def validate(network, *_):
@@ -135,7 +135,7 @@ def test_the_best_epoch_is_kept_while_the_last_moves_on(tiny_data, tmp_path, mon
 
 def test_the_papers_rate_starts_at_4e_4_and_loses_2e_6_an_epoch(tiny_data, tmp_path):
     settings = RECIPES["tiny"].architecture.__dict__ | {"from_sam": False}
-    prepare(tmp_path, [tiny_data], None, RECIPES["paper"].changed(settings))
+    prepare(tmp_path, [tiny_data], (), RECIPES["paper"].changed(settings))
     training = Training(tmp_path, CPU, "float32")
     rates = [training.rate(epoch, 0) for epoch in (0, 1, 199)]
     assert rates == pytest.approx([4e-4, 3.98e-4, 2e-6])

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from clickvar.data.datasets import Case, load_case
+from clickvar.data.listing import Case
+from clickvar.data.loading import load_case
 from clickvar_contract import ClickvarError, Grid
 from clickvar_contract.images import read_scan
 from data.dicom_series import CT_CLASS, write_series

@@ -1,7 +1,7 @@
 """The array cache: training cases on the network's lattice, with axes (z, y, x) as RAS."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -21,13 +21,17 @@ FULL = 255  # a label's value in a voxel that lies wholly inside it
 
 @dataclass(frozen=True)
 class Entry:
-    """`key` names the case's two files. `digest` is that of its scan, stored as LPS."""
+    """`key` names the case's two files. `digest` is that of its scan, stored as LPS.
+
+    `fingerprint` names the scan's values alone. An older cache lacks it.
+    """
 
     id: str
     split: Literal["train", "val"]
     synthetic: bool
     key: str
     digest: str
+    fingerprint: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

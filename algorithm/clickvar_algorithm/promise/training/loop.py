@@ -146,7 +146,14 @@ class Training:
         best = all(record["dice"] > earlier["dice"] for earlier in self.history)
         self.history.append(record | {f"dice_{kind}": value for kind, value in dice.items()})
 
-        digests = sorted({entry.digest for entry in self.cache.entries})
+        digests = sorted(
+            {
+                one
+                for entry in self.cache.entries
+                for one in (entry.digest, entry.fingerprint)
+                if one
+            }
+        )
         for name in ["last", "best"] if best else ["last"]:
             with replacing(self.folder / f"{name}.safetensors") as path:
                 Weights(self.network, self.cache.intensity, digests).save(path)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from clickvar.cli.options import takes
+from clickvar.cli.options import PIECES, takes
 
 app = typer.Typer()
 group = typer.Typer(help="Make, download and check data sets.", no_args_is_help=True)
@@ -47,18 +47,24 @@ def fetch(
 
 
 @group.command()
-@takes("split", "label")
+@takes("split", "label", "channel", *PIECES)
 def check(
     path: Annotated[Path, typer.Argument(help="An MSD or nnU-Net folder, or a CSV case list.")],
     **given: Any,
 ) -> None:
     """List the problems of a data set, in all splits by default. Exit 1 if there is any."""
     from clickvar.data.check import check_dataset
+    from clickvar.data.datasets import survey_dataset
+    from clickvar.data.targets import Splitting
 
-    dataset, problems = check_dataset(path, given.get("split", "all"), given.get("label"))
-    for problem in problems:
-        print(problem)
+    chosen = given.get("split", "all"), given.get("label", ()), given.get("channel", ())
+    dataset, problems = survey_dataset(path, *chosen)
+    splitting = Splitting(**{key: given[key] for key in PIECES if key in given})
+    found = check_dataset(dataset, problems, splitting)
+    for line in *found.problems, *(f"note: {note}" for note in found.notes):
+        print(line)
     kind = "synthetic cases" if dataset.synthetic else "cases"
-    print(f"{dataset.name}: {kind} read: {len(dataset.cases)}, problems: {len(problems)}")
-    if problems:
+    counts = f"{len(dataset.cases)}, targets: {found.targets}, problems: {len(found.problems)}"
+    print(f"{dataset.name}: {kind} read: {counts}")
+    if found.problems:
         raise typer.Exit(1)

@@ -18,10 +18,11 @@ def job(
     strategy: Annotated[str, typer.Option()],
     seed: Annotated[int, typer.Option()],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
+    target: Annotated[str | None, typer.Option(help="Needed where the case has several.")] = None,
 ) -> None:
-    """Write one job's scan, label, mask and clicks as files for 3D Slicer."""
+    """Write one job's channels, target, mask and clicks as files for 3D Slicer."""
     from clickvar.report.slicer import export_job
     from clickvar.storage.run import Job, Run
 
-    for path in export_job(Run.open(run), Job(model, case, strategy, seed), out):
+    for path in export_job(Run.open(run), Job(model, case, strategy, seed, target), out):
         print(path)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from clickvar.cli.options import takes
+from clickvar.cli.options import PIECES, takes
 
 if TYPE_CHECKING:
-    from clickvar_contract import Volume
+    from clickvar.data.targets import Target
 
 app = typer.Typer()
 
@@ -23,29 +23,38 @@ def regions(
     **given: Any,
 ) -> None:
     """Write a label's regions: 1 boundary, 2 margin, 3 center."""
+    from clickvar.data.lone_files import read_targets
+    from clickvar.data.targets import Splitting
     from clickvar.prompts.regions import region_map
     from clickvar_contract import ClickvarError
     from clickvar_contract.images import write_image
 
-    regions = region_map(_read(label_file, given.get("label")), given.get("kernel", "in-plane"))
+    target, *others = read_targets(label_file, given.get("label", ()), Splitting("together"))
+    if others:
+        raise ClickvarError("expected one --label; 1+2 joins two structures")
     if out.exists() and out.samefile(label_file):
         raise ClickvarError(f"writing {out} would replace the label")
-    write_image(out, regions)
+    write_image(
+        out, region_map(target.mask, given.get("kernel", "in-plane")).placed_on(target.grid)
+    )
 
 
 @app.command()
-@takes("kernel", "label")
+@takes("kernel", "label", *PIECES)
 def prompts(
     label_file: LabelFile,
     strategy: Annotated[str, typer.Option(help="For example whole-1+center-4.")] = "whole-1",
     seed: Annotated[int, typer.Option(min=0, help="Seeds count from 0.")] = 0,
     case: Annotated[str | None, typer.Option(help="The case id. Default: the file's name.")] = None,
+    target: Annotated[str | None, typer.Option(help="Where there are several: lesion#2.")] = None,
     **given: Any,
 ) -> None:
     """Print the clicks of one job as prompt JSON."""
     import json
 
-    from clickvar.data.datasets import case_id
+    from clickvar.data.listing import case_id
+    from clickvar.data.lone_files import read_targets
+    from clickvar.data.targets import Splitting
     from clickvar.prompts.dialogue import fallback, opening
     from clickvar.prompts.strategies import parse
     from clickvar.prompts.user import Scene
@@ -54,18 +63,22 @@ def prompts(
     parsed = parse(strategy)
     if parsed.rounds > 1 or parsed.is_recorded:
         raise ClickvarError(f"the clicks of {parsed.name} do not follow from a label alone")
-    mask = _read(label_file, given.get("label"))
-    scene = Scene(case or case_id(label_file), mask, mask.grid, given.get("kernel", "in-plane"))
+    splitting = Splitting(**{key: given[key] for key in PIECES if key in given})
+    chosen = _chosen(read_targets(label_file, given.get("label", ()), splitting), target)
+    scene = Scene(
+        case or case_id(label_file), chosen.mask, chosen.grid, given.get("kernel", "in-plane")
+    )
     if instead := fallback(scene, parsed):
         typer.echo(f"An empty region fell back to the next one outward: {instead}", err=True)
     print(json.dumps(opening(scene, parsed, seed).to_json()))
 
 
-def _read(path: Path, choice: str | None) -> "Volume":
+def _chosen(targets: list["Target"], name: str | None) -> "Target":
     from clickvar_contract import ClickvarError
-    from clickvar_contract.images import read_label
+    from clickvar_contract.wording import listed
 
-    label = read_label(path, choice)
-    if not label.array.any():
-        raise ClickvarError(f"the label {path} is empty")
-    return label
+    found = [one for one in targets if name is None or one.name.casefold() == name.casefold()]
+    if len(found) != 1:
+        names = listed([one.name for one in targets], 20)
+        raise ClickvarError(f"choose with --target from {names}; or pass --pieces together")
+    return found[0]

@@ -15,36 +15,41 @@ app = typer.Typer()
 @app.command()
 @takes("label", *METRICS)
 def score(
-    label_file: Annotated[Path, typer.Argument(metavar="LABEL", help="The reference.")],
+    reference: Annotated[Path, typer.Argument(metavar="LABEL", help="A file, or a folder.")],
     masks: Annotated[
-        list[Path], typer.Argument(metavar="MASK...", help="On the label's grid, or a box of it.")
+        list[Path],
+        typer.Argument(metavar="MASK...", help="Files on the label's grid, or one folder."),
     ],
-    mask_choice: Annotated[
-        str | None, typer.Option("--mask-label", help="The structure in each MASK, likewise.")
+    mask_labels: Annotated[
+        list[str] | None,
+        typer.Option("--mask-label", help="What stands for each --label in the masks."),
     ] = None,
     **given: Any,
 ) -> None:
-    """Print each mask's Dice and NSD as CSV."""
-    from clickvar.data.pairing import turned_onto
+    """Print Dice and NSD as CSV: of masks against one label, or of two folders paired by case."""
+    from clickvar.scoring import Comparer
     from clickvar_contract import ClickvarError
-    from clickvar_contract.images import read_label
-    from clickvar_evaluation.metrics import Scorer
+    from clickvar_evaluation.measures import chosen_metrics
 
-    label = read_label(label_file, given.pop("label", None))
-    scorer = Scorer(label, given.pop("tolerance_mm", 5.0), **given)
-    rows = []
-    for path in masks:
-        try:
-            mask = read_label(path, mask_choice)
-        except ClickvarError as error:
-            raise ClickvarError(str(error).replace("with --label", "with --mask-label")) from error
-        turned = turned_onto(mask, scorer.grid)
-        if turned is None:
-            raise ClickvarError(f"{path}: its grid is [{mask.grid}], the label's [{scorer.grid}]")
-        # A spreadsheet would take a name such as =a.nii for a formula.
-        name = f"./{path}" if str(path).lstrip().startswith(tuple("=+-@")) else str(path)
-        rows.append({"mask": name, **scorer.score(turned)})
-    columns = ["mask", *scorer.worst]
-    table = csv.DictWriter(sys.stdout, columns, lineterminator="\n")
-    table.writeheader()
-    table.writerows(rows)
+    metrics = chosen_metrics(given.get("metrics", ()), given.get("hd95", False))
+    comparer = Comparer(
+        given.get("label", ()), mask_labels or (), given.get("tolerance_mm", 5), metrics
+    )
+    if not reference.is_dir():
+        rows = list(comparer.files(reference, masks))
+    elif len(masks) == 1 and masks[0].is_dir():
+        rows = list(comparer.folders(reference, masks[0]))
+    else:
+        raise ClickvarError(f"{reference} is a folder of labels, so give one folder of masks")
+    if not rows:
+        raise ClickvarError(f"no label in {reference} has a structure to score")
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(rows[0])
+    table.writerows([_as_text(column, cell) for column, cell in row.items()] for row in rows)
+
+
+def _as_text(column: str, cell: object) -> object:
+    """A spreadsheet would take a name such as =a.nii for a formula."""
+    if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")):
+        return ("./" if column == "mask" else "'") + cell
+    return cell

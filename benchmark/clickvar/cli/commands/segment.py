@@ -11,7 +11,7 @@ app = typer.Typer()
 
 
 @app.command()
-@takes(*ONE_MODEL)
+@takes(*ONE_MODEL, "channel")
 def segment(
     image: Annotated[Path, typer.Argument(help="The scan.")],
     points: Annotated[Path, typer.Argument(help="Prompt JSON, or Slicer markups.")],
@@ -19,22 +19,25 @@ def segment(
     model: Annotated[str, typer.Option(help="As for `run`.")] = "promise-compact",
     **given: Any,
 ) -> None:
-    """Segment one scan from clicks, and write the mask on the scan's grid."""
+    """Segment one scan from clicks, and write the mask on the scan's grid.
+
+    Channels in files of their own are given as --channel CT=ct.nii.gz --channel PET=pet.nii.gz.
+    """
     from clickvar.config.loading import config_of_model
+    from clickvar.data.lone_files import LoneScan
     from clickvar.models.resolve import resolve_alone
     from clickvar.prompts.recordings import read_prompt_on
     from clickvar.workers.lone import lone_model
     from clickvar_contract import ClickvarError
-    from clickvar_contract.images import check_writable, read_scan, write_image
+    from clickvar_contract.images import check_writable, write_image
 
     config = config_of_model(model, **given)
     check_writable(out)
-    scan = read_scan(image)
-    if out.exists() and out.samefile(image):
-        raise ClickvarError(f"writing {out} would replace the scan")
-    prompt, resolved = (
-        read_prompt_on(points, scan.grid),
-        resolve_alone(config.lineup, config.resources),
-    )
+    files = LoneScan(image, config.protocol.channel)
+    for path in files.paths:
+        if out.exists() and out.samefile(path):
+            raise ClickvarError(f"writing {out} would replace the scan")
+    prompt = read_prompt_on(points, files.grid)
+    resolved = resolve_alone(config.lineup, config.resources)
     with lone_model(resolved, config.limits, config.resources.device) as lone:
-        write_image(out, lone.segment(scan, prompt))
+        write_image(out, lone.segment(files, prompt))

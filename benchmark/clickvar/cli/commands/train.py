@@ -14,7 +14,7 @@ app = typer.Typer()
 
 
 @app.command()
-@takes("label", "device")
+@takes("label", "channel", "device")
 def train(
     data: Annotated[list[Path], typer.Option(help="A data set; repeat it to train on several.")],
     out: Annotated[Path, typer.Option(help="For the cache, the weights and the loss plot.")],
@@ -50,7 +50,7 @@ def train(
         raise ClickvarError(f"--sam was given, but the recipe {recipe_name} starts from scratch")
     if not prepare_only and not (find_spec("torch") and find_spec("monai")):
         raise ClickvarError("training needs torch and MONAI: pip install 'clickvar[promise]'")
-    prepare(out, data, given.get("label"), recipe)
+    prepare(out, data, given.get("label", ()), recipe, given.get("channel", ()))
     if prepare_only:
         return
 

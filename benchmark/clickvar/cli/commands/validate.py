@@ -23,8 +23,10 @@ def validate(
     from clickvar_contract import ClickvarError
 
     settings = config_of_model(model, config, mapping, **given)
-    if given.keys() & {"split", "label"} and not settings.protocol.data:
-        raise ClickvarError("--split and --label choose from a data set; name it with --data")
+    if given.keys() & {"split", "label", "channel"} and not settings.protocol.data:
+        raise ClickvarError(
+            "--split, --label and --channel choose from a data set; name it with --data"
+        )
     validation = validate(settings, always_on_data=True)
     print(validation)
     if validation.problems:

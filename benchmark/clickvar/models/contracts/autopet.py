@@ -2,6 +2,7 @@
 
 from clickvar.config.mapping import Mapping
 from clickvar.models.contracts.grand_challenge import GrandChallenge
+from clickvar_contract.platform import Socket
 
 _KEYS = {
     "clicks": "lesion-clicks.json",
@@ -14,7 +15,11 @@ _KEYS = {
 
 class AutoPet(GrandChallenge):
     claims = {"takes_background": True}
+    usual_channels = ("CT", "PET")
 
     def __init__(self, mapping: Mapping) -> None:
         changes = mapping.model_dump(exclude_defaults=True, exclude={"preset"})
         super().__init__(Mapping.model_validate(_KEYS | changes))
+
+    def socket_of(self, channel: str) -> Socket:
+        return super().socket_of(channel.lower())

@@ -15,6 +15,8 @@ class Contract(ABC):
 
     claims: ClassVar[dict[str, bool]] = {}
     """The `Capabilities` that every model of this contract has."""
+    usual_channels: ClassVar[tuple[str, ...]] = ()
+    """What its models get of a case that has several, unless they or the user choose."""
 
     def __init__(self, mapping: Mapping) -> None:
         self.mapping = mapping

@@ -9,7 +9,14 @@ from typing import Any
 from clickvar.models.contracts.contract import Contract
 from clickvar.runtimes.staging import StagedScan, make_folder, put_link, put_text
 from clickvar_contract import Clicks, Grid, Prompt
-from clickvar_contract.platform import CLICKS, SCAN
+from clickvar_contract.platform import (
+    CHANNELS_FILE,
+    CLICKS,
+    SCAN,
+    UNNAMED_CHANNEL,
+    Socket,
+    channel_socket,
+)
 
 
 class GrandChallenge(Contract):
@@ -17,9 +24,20 @@ class GrandChallenge(Contract):
         mapping = self.mapping
         image = replace(SCAN, slug=mapping.scan_slug, relative_path=mapping.scan)
         clicks = replace(CLICKS, slug=mapping.clicks_slug, relative_path=mapping.clicks)
-        put_link(folder / mapping.scan / scan.path.name, scan.path)
-        put_text(folder / "inputs.json", json.dumps([image.entry(scan.id), clicks.entry()]))
+        first, *further = scan.channels
+        sockets = {first: image} | {name: self.socket_of(name) for name in further}
+        entries = []
+        for name, (id, path) in scan.channels.items():
+            put_link(folder / sockets[name].relative_path / path.name, path)
+            entries.append(sockets[name].entry(id))
+        put_text(folder / "inputs.json", json.dumps([*entries, clicks.entry()]))
+        if list(sockets) != [UNNAMED_CHANNEL]:
+            folders = {name: socket.relative_path for name, socket in sockets.items()}
+            put_text(folder / CHANNELS_FILE, json.dumps(folders))
         make_folder((folder / mapping.clicks).parent)
+
+    def socket_of(self, channel: str) -> Socket:
+        return channel_socket(channel)
 
     def put_prompt(self, folder: Path, scan: StagedScan, prompt: Prompt) -> None:
         put_text(folder / self.mapping.clicks, json.dumps(self.points(prompt, scan.grid)))

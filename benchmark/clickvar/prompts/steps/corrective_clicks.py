@@ -17,7 +17,10 @@ class CorrectiveClicks(Step):
 
     def act(self, user: User, so_far: Prompt, mask: Volume | None) -> list[Interaction]:
         assert mask
-        found = largest_error(user.scene.target, mask, user.scene.grid, user.gives_background)
+        scene = user.scene
+        found = largest_error(
+            scene.target, scene.reference.cleaned(mask), scene.grid, user.gives_background
+        )
         if found is None:
             return []
         error, is_miss = found

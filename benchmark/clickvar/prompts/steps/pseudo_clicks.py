@@ -11,7 +11,9 @@ class PseudoClicks(Step):
     follows_mask = True
 
     def act(self, user: User, so_far: Prompt, mask: Volume | None) -> list[Interaction]:
-        if mask is None or not mask.array.any():
+        assert mask
+        mask = user.scene.reference.without_ignored(mask)
+        if not mask.array.any():
             return []
         return [user.click_inside(mask, self.word, len(so_far), self.count)]
 

@@ -49,7 +49,7 @@ async function copy(button) {
 for (const heading of all("th")) heading.onclick = () => sortBy(heading);
 for (const button of all("[data-copy]")) button.onclick = () => copy(button);
 for (const chart of all(".chart")) chart.querySelector("a").href = chart.querySelector("img").src;
-for (const id of ["scope", "model"]) {
+for (const id of ["scope", "structure", "model"].filter(byId)) {
   const show = () => {
     for (const part of all(`[data-${id}]`)) part.hidden = +part.dataset[id] !== byId(id).selectedIndex;
   };

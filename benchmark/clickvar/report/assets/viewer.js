@@ -75,28 +75,29 @@ const MODES = {
 };
 
 function absence(shown, view, mode, model) {
-  if (!shown) return "To keep this file small, only the worst cases have images.";
+  if (!shown) return "To keep this file small, only the worst targets of the worst cases have images.";
   if (mode === "map") return shown.models[model].singles.length ? "" : "The click map needs a strategy with one click.";
-  return view ? "" : "To keep this file small, this strategy has no masks in it.";
+  return view ? "" : "This file has no masks of this strategy here: it was not run, or is left out to keep the file small.";
 }
 
 let newestDrawing = 0;
 
-async function showCase(shown, title, model, strategy) {
+async function showTarget(shown, title, model, strategy) {
   const drawing = ++newestDrawing;
   const form = byId("layers").elements;
   const [mode, on] = [form.mode.value, (name) => form[name].checked];
   const view = shown?.models[model].strategies[strategy];
   const absent = absence(shown, view, mode, model);
+  const channel = shown?.channels[byId("channel").selectedIndex];
   byId("viewer").ariaBusy = "true";
   const [label, pixels, slices] = await Promise.all([
     shown && unpack(shown.label),
     view && unpack(view.pixels),
-    Promise.all((shown?.slices ?? []).map(loaded)),
+    Promise.all((channel?.slices ?? []).map(loaded)),
   ]);
   if (drawing !== newestDrawing) return;
 
-  const problem = shown?.problem && `The scan is not shown: ${shown.problem}`;
+  const problem = channel?.problem && `The scan is not shown: ${channel.problem}`;
   const missing = [problem, absent].filter(Boolean).join(" ");
   Object.assign(byId("missing"), { textContent: missing, hidden: !missing });
   byId("viewed").textContent = title;

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from clickvar.running.checks.audit import AGREES_FROM_DICE
-from clickvar.running.overlap import pairwise_dice
+from clickvar.running.overlap import pairwise_dice, same_voxels
 from clickvar.storage.manifest import Audit
 from clickvar.storage.rows import Prediction
 from clickvar_contract import ClickvarError, Prompt
@@ -37,11 +37,11 @@ def has_changed(
     is_random = audit.lowest_dice is not None and audit.lowest_dice < 1
     differing = outside = 0
     for scan, before in stored:
-        masks = [before.mask, _mask(predict(scan, before.prompt))]
-        if masks[0] == masks[1]:
+        masks = [_mask(before), _mask(predict(scan, before.prompt))]
+        if same_voxels(*masks):
             continue
         masks += [_mask(predict(scan, before.prompt)) for _ in range(_REPEATS - 1)]
-        distances = 1 - pairwise_dice(masks, both_empty=1.0)
+        distances = 1 - pairwise_dice([*masks], both_empty=1.0)
         gaps, scatter = distances[0, 1:], distances[1:, 1:].max()
         is_random |= bool(scatter)
         differing += 1

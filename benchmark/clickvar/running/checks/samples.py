@@ -15,7 +15,7 @@ _LOOKED_AT = 50  # for each one chosen, to find masks that are not empty
 
 def masks_by_scan(predictor: Predictor, cases: list[CheckedCase]) -> list[Sample]:
     """Each scan's, in the order in which they were made."""
-    scans = {case.scan: case for case in cases}.values()
+    scans = {predictor.scan_key(case): case for case in cases}.values()
     return [[(case, id) for id in predictor.masks_of(case)] for case in scans]
 
 

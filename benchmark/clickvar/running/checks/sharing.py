@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from clickvar.running.overlap import same_voxels
 from clickvar.storage.rows import Prediction
 from clickvar_contract import Prompt
 
@@ -16,4 +17,7 @@ def answers_differ(
 ) -> bool:
     """One voxel is enough, since shared masks would agree perfectly."""
     repeats = ((before, predict(scan, before.prompt)) for scan, before in shared)
-    return any(again.mask and again.mask != before.mask for before, again in repeats)
+    return any(
+        again.mask and before.mask and not same_voxels(again.mask, before.mask)
+        for before, again in repeats
+    )

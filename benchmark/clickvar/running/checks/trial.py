@@ -36,7 +36,7 @@ def try_out(predictor: Predictor, plan: Plan) -> Prediction | None:
         answer = predictor.predict(one.case, one.prompt)
         if answer.mask:
             predictor.add(one.case, [(one.job, answer)])
-            with predictor.bench.scans.holding(one.case) as scan:
+            with predictor.bench.scans.holding(one.case, predictor.channels(one.case)) as scan:
                 _try_again(predictor, failed, ControlJob(scan, one.prompt))
             return None
         failed.append((one, answer))
@@ -82,6 +82,6 @@ def _distinct_openings(plan: Plan, background: bool) -> Iterator[_Opening]:
     while queues:
         if one := next(queue := queues.pop(0), None):
             queues.append(queue)
-            if (key := (one.case.scan, prompt_key(one.prompt))) not in seen:
+            if (key := (one.case.folder_name, prompt_key(one.prompt))) not in seen:
                 seen.add(key)
                 yield one

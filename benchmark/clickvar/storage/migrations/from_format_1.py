@@ -16,7 +16,7 @@ from clickvar_contract import ClickvarError
 _PAGE_BYTES = 4096
 
 _COPY = """
-INSERT INTO series SELECT NULL, model, model, '{}', 0, 0, 0 FROM old_predictions GROUP BY model;
+INSERT INTO series SELECT NULL, model, model, '{}', 0, 0, 0, '' FROM old_predictions GROUP BY model;
 INSERT INTO predictions SELECT
     id, model, scan, prompt, limits, '', status, seconds, cause, NULL, log, clicks, NULL, mask
     FROM old_predictions;
