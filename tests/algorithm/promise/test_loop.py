@@ -61,8 +61,9 @@ def test_a_tiny_network_learns_to_segment_an_unseen_scan(tiny_data, tmp_path, on
     click = Clicks.at(scan.grid.to_points_mm(torch.tensor(label.array).nonzero()[100]))
     mask = as_mask(model.predict(model.prepare(scan), click), scan.grid).placed_on(scan.grid).array
     assert 2 * (mask & label.array).sum() / (mask.sum() + label.array.sum()) > 0.75
-    digests = sorted(make_case(number)[0].digest() for number in range(3))
-    assert read_trained(tmp_path / "best.safetensors").trained_on == digests
+    trained_on = read_trained(tmp_path / "best.safetensors").trained_on
+    seen = [make_case(number)[0].digest() in trained_on for number in (0, 1, 2, 7)]
+    assert seen == [True, True, True, False]
 
 
 def test_a_killed_training_resumes_to_the_same_bits(tiny_data, tmp_path, one_thread):
