@@ -16,7 +16,7 @@ from clickvar.data.pairing import turned_onto
 from clickvar.data.structures import ALL, Structures
 from clickvar_contract import ClickvarError, Grid, Volume
 from clickvar_contract.images import read_label_map
-from clickvar_contract.images.labels import Choice, LabelMap
+from clickvar_contract.images.labels import Choice, LabelMap, parse_values
 from clickvar_contract.wording import listed
 from clickvar_evaluation.metrics import Scorer
 from clickvar_evaluation.reference import Reference, SparseMask
@@ -42,7 +42,10 @@ class Comparer:
                 f"{label}: the label is empty, so there is nothing to score against"
             )
         for path in masks:
-            for row in label_file.rows(path, read_label_map(path), is_binary=is_one):
+            found = read_label_map(path)
+            if not is_one and label_file.shares_no_value(found):
+                raise _foreign_values(path, found)
+            for row in label_file.rows(path, found, is_binary=is_one):
                 yield {"mask": str(path)} | {
                     k: v for k, v in row.items() if not is_one or k != "structure"
                 }
@@ -58,8 +61,10 @@ class Comparer:
             say(f"These cases have no mask in {masks}, and score 0: {', '.join(missing)}")
         if extra := sorted(pairs.masks.keys() - pairs.labels.keys()):
             say(f"These masks have no label, and are left out: {listed(extra)}")
+        unseen = [one.choice for one in structures.chosen if not one.name and one.choice != ALL]
         for case, path in pairs.labels.items():
             label, mask = _LabelFile(self, path, structures), pairs.masks.get(case)
+            unseen = [choice for choice in unseen if not label.has(choice)]
             if not label.scorers:
                 say(f"{case} has none of the structures, and is left out")
             elif mask is None:
@@ -68,8 +73,13 @@ class Comparer:
             else:
                 found = read_label_map(mask)
                 is_binary = label.may_be_meant_by(found) and pairs.are_binary
+                is_foreign = not is_binary and label.shares_no_value(found)
+                if is_foreign and pairs.label_values.isdisjoint(found.values[0]):
+                    raise _foreign_values(mask, found)
                 for row in label.rows(mask, found, is_binary):
                     yield {"case": case, **row, "status": "ok"}
+        if unseen:
+            raise ClickvarError(f"no case has the label {listed(unseen)}")
 
     def _checked(self, structures: Structures) -> Structures:
         if self.mask_labels and (
@@ -85,6 +95,10 @@ class _Folders:
     labels: dict[str, Path]
     masks: dict[str, Path]
     structures: Structures
+
+    @cached_property
+    def label_values(self) -> set[int]:
+        return {v for path in self.labels.values() for v in read_label_map(path).values[0]}
 
     @cached_property
     def are_binary(self) -> bool:
@@ -110,7 +124,7 @@ class _LabelFile:
             }
         except ClickvarError as error:
             raise ClickvarError(f"{path}: {error}") from error
-        self._ignored = structures.ignored
+        self._ignored, self._named = structures.ignored, structures.named
         ignored = labels.mask(Choice(0, () if self._ignored is None else (self._ignored,)))
         self._reference = Reference(
             b"", SparseMask(labels.grid), SparseMask.of(ignored, labels.grid)
@@ -121,6 +135,16 @@ class _LabelFile:
             )
             for name, one in self._found.items()
         }
+
+    def has(self, choice: str) -> bool:
+        return bool(Structures.choose([choice]).in_file(self._labels))
+
+    def shares_no_value(self, mask: LabelMap) -> bool:
+        """Whether a mask that is matched by value has some, but none that the label knows."""
+        if self._in_masks or mask.segments or not mask.values[0]:
+            return False
+        named = (value for one in self._named for value in parse_values(one.choice) or ())
+        return {*self._labels.values[0], *named}.isdisjoint(mask.values[0])
 
     def may_be_meant_by(self, mask: LabelMap) -> bool:
         """Whether the mask's one value differs from that of the label's one structure."""
@@ -176,6 +200,13 @@ class _LabelFile:
                 f"its value {choice.values[0]} is another class of the label, which it overlaps "
                 f"more than {name}; say with --mask-label which value stands for {name}"
             )
+
+
+def _foreign_values(path: Path, mask: LabelMap) -> ClickvarError:
+    return ClickvarError(
+        f"{path} holds {listed(mask.values[0])}, which no label does; say with --label and "
+        "--mask-label which value stands for which structure"
+    )
 
 
 def _only(structures: Structures, place: int) -> Structures:

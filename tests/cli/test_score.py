@@ -112,3 +112,15 @@ def test_each_of_several_labels_is_scored(score):
         "m.mha,1,1.0,1.0",
         f"m.mha,2,{2 / 3},1.0",
     ]
+
+
+@pytest.mark.parametrize(
+    ("mask", "options", "message"),
+    [
+        (slabs(255), [], "holds 255, which no label does"),
+        (slabs(1), ["--label", "1", "--label", "7"], "no case has the label 7"),
+    ],
+)
+def test_values_that_no_label_has_are_refused(folders, mask, options, message):
+    with pytest.raises(ClickvarError, match=message):
+        folders({"a.mha": slabs(1), "b.mha": slabs(1, 2)}, {"a.mha": mask}, *options)

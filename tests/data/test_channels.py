@@ -77,3 +77,11 @@ def test_a_channel_that_lies_elsewhere_or_is_missing_is_refused(tmp_path):
         (tmp_path / "cases.csv").write_text(rows.format(file))
         with pytest.raises(ClickvarError, match=message):
             read_case(*open_dataset(tmp_path / "cases.csv").cases)
+
+
+def test_a_label_that_is_cut_to_its_lesion_never_crops_the_scan(tmp_path):
+    saved(tmp_path / "ct.mha", scan())
+    saved(tmp_path / "cut.mha", label().tight())
+    (tmp_path / "cases.csv").write_text("case,image:CT,label\na,ct.mha,cut.mha")
+    with pytest.raises(ClickvarError, match="the grids differ"):
+        read_case(*open_dataset(tmp_path / "cases.csv").cases)

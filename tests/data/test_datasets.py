@@ -151,3 +151,9 @@ def test_an_awkward_folder_is_read_and_left_untouched(tmp_path):
     assert case.id == "Zoë 1,2:3"
     assert same(load_case(case)[1], label())
     assert stamps() == before
+
+
+def test_two_values_with_one_name_stay_two_structures(tmp_path):
+    msd_folder(tmp_path, values=(1, 2), labels={"0": "background", "1": "kidney", "2": "kidney"})
+    with pytest.raises(ClickvarError, match=r"'kidney \(1\)' \(1\), 'kidney \(2\)' \(2\)"):
+        open_dataset(tmp_path, labels=["kidney"])

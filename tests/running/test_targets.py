@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from clickvar import ClickvarError, Job
-from clickvar_contract import Clicks, mha
+from clickvar import ClickvarError, Job, load
+from clickvar_contract import Clicks, Volume, mha
 from clickvar_contract.images import read_label, read_scan, write_image
 from running.fixtures import SCRIPTED
 from tiny_scans import write_lesions
@@ -170,3 +170,35 @@ def test_validation_gives_a_model_the_channels_that_it_declares(clickvar, tmp_pa
     model.write_text(SCRIPTED.read_text().replace("takes_background = True", checked))
     data = ["--data", write_lesions(tmp_path / "data", 1), "--label", "1"] * with_data
     assert "is valid" in clickvar("validate", model, *data).stdout
+
+
+def test_segment_refuses_a_channel_that_lies_elsewhere(clickvar, tmp_path):
+    ct, pet = sorted(write_lesions(tmp_path / "data", 1).glob("imagesTr/*"))
+    scan = read_scan(pet)
+    write_image(pet, Volume(scan.array, replace(scan.grid, origin_mm=(900, 0, 0))))
+    (tmp_path / "points.json").write_text(json.dumps(Clicks.at(scan.grid.origin_mm).to_json()))
+    files = ct, tmp_path / "points.json", tmp_path / "mask.mha"
+    done = clickvar("segment", *files, "--model", THRESHOLD, "--runtime", "local", status=2)
+    assert "does not reach the scan" in done.stderr
+
+
+def test_a_blank_channel_makes_no_two_patients_one(benchmark, tmp_path):
+    data = write_lesions(tmp_path / "data", 3)
+    for path in data.glob("imagesTr/*_0000.nii.gz"):
+        scan = read_scan(path)
+        write_image(path, Volume(scan.array * 0, scan.grid))
+    run = benchmark(**ONE_CLICK, data=data, label="lesion", channel="PET")
+    assert load(run.folder).leaderboard.patients.item() == 3
+
+
+def test_one_scan_with_labels_on_two_grids_is_one_patient(benchmark, tmp_path):
+    data = write_lesions(tmp_path / "data", 1)
+    label = read_scan(data / "labelsTr/case_0.nii.gz")
+    coarse = replace(label.grid, spacing_mm=tuple(1.1 * one for one in label.grid.spacing_mm))
+    write_image(data / "coarse.mha", Volume(label.array[::-1], coarse))
+    (data / "cases.csv").write_text(
+        "case,image:CT,label\na,imagesTr/case_0_0000.nii.gz,labelsTr/case_0.nii.gz\n"
+        "b,imagesTr/case_0_0000.nii.gz,coarse.mha"
+    )
+    board = load(benchmark(**ONE_CLICK, data=data / "cases.csv", label="1").folder).leaderboard
+    assert (board.cases.item(), board.patients.item()) == (2, 1)

@@ -14,10 +14,14 @@ PLACE = ["patient", "case", "target"]
 
 def patients_of(cases: Iterable[tuple[str, CaseRecord]]) -> dict[str, str]:
     """The patient of each case id. A case list may link two cases, or their scan may."""
+    cases = list(cases)
+    unprinted = {case.scan for _, case in cases if not case.fingerprint}  # as in runs of format 1
     return linked(
         (id, (kind, mark))
         for id, case in cases
-        for kind, mark in enumerate([case.scan, case.fingerprint, case.patient])
+        for kind, mark in enumerate(
+            [case.scan in unprinted and case.scan, case.fingerprint, case.patient]
+        )
         if mark
     )
 

@@ -80,5 +80,5 @@ def _read(splitting: Splitting, case: Case) -> tuple[Findings, Content | None]:
         return Findings([str(error)]), None
     notes = [f"{case.id}: {name} is resampled on to the label's grid" for name in loaded.resampled]
     notes += [] if targets else [f"{case.id} is left out: {loaded.why_empty}"]
-    content = case_fingerprint(fingerprint(loaded.scan), targets)
+    content = case_fingerprint(fingerprint(loaded.original), targets)
     return Findings([], notes, len(targets)), Content(case, content, loaded.found, loaded.why_empty)

@@ -1,6 +1,7 @@
 """Data sets in the layouts of the Medical Segmentation Decathlon (MSD) and of nnU-Net."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, takewhile
@@ -85,7 +86,10 @@ def _channel_names(given: object) -> tuple[str, ...]:
 def _structures(labels: dict[str, Any]) -> dict[str, str]:
     """MSD maps values to names; nnU-Net 2 maps names to a value or to a list of values."""
     if all(key.isdecimal() for key in labels):
-        labels = {str(name): key for key, name in labels.items()}
+        uses = Counter(map(str, labels.values()))
+        labels = {
+            str(name) + f" ({key})" * (uses[str(name)] > 1): key for key, name in labels.items()
+        }
     structures = {}
     for name, given in labels.items():
         values = [int(value) for value in (given if isinstance(given, list) else [given])]

@@ -8,20 +8,25 @@ import numpy as np
 
 from clickvar.data.channels import Channel, channels_for, chosen_channels, on_grid
 from clickvar.data.listing import Case
-from clickvar.data.pairing import label_on_scan
+from clickvar.data.pairing import label_on_scan, turned_onto
 from clickvar.data.structures import Structures
 from clickvar.data.targets import Splitting, Target
 from clickvar_contract import ClickvarError, Scan, Volume
 from clickvar_contract.images import read_label_map
 from clickvar_contract.images.labels import Choice, LabelMap
+from clickvar_evaluation.islands import islands
 
 
 @dataclass(frozen=True)
 class LoadedCase:
-    """`scan` has the case's first channel and those `chosen`; or all, where none are chosen."""
+    """`scan` has the case's first channel and those `chosen`; or all, where none are chosen.
+
+    `original` is the first of them that is not blank, as it was stored. It tells patients apart.
+    """
 
     source: Case
     scan: Scan
+    original: Volume
     channels: list[Channel]
     chosen: list[str]
     has_several_channels: bool
@@ -65,15 +70,18 @@ def read_case(case: Case) -> LoadedCase:
         with _named(str(case.label)):
             structures = case.structures.in_file(labels)
         if not (structures or case.structures.chosen):
-            problems.append(f"{case.label}: the label is empty")
+            problems.append(f"{case.label}: the label is empty; --label all leaves such cases out")
         if not problems:
             labels = _placed(case, labels, channels, volumes)
+            original = _first_not_blank(list(volumes.values()))
             placed = {name: on_grid(volumes.pop(name), labels.grid) for name in list(volumes)}
     if problems:
         raise ClickvarError(f"{case.id}: {'; '.join(problems)}")
     scan = Scan.of({name: volume for name, (volume, _) in placed.items()})
     resampled = {name for name, (_, was_resampled) in placed.items() if was_resampled}
-    return LoadedCase(case, scan, channels, chosen, several, resampled, labels, structures)
+    return LoadedCase(
+        case, scan, original, channels, chosen, several, resampled, labels, structures
+    )
 
 
 def load_case(case: Case) -> tuple[Volume, Volume]:
@@ -102,7 +110,11 @@ def _placed(
         except ClickvarError as error:
             errors.append(error)
     else:
-        if not case.may_resample:
+        # Resampling on to a label that was cut to its lesion would show the model the answer.
+        is_cut_out = any(
+            turned_onto(labels.layers[0], one.grid, labels.grid) for one in volumes.values()
+        )
+        if is_cut_out or not case.may_resample:
             raise errors[0]
     for name, volume in volumes.items():
         if not (volume.grid == labels.grid or _reaches(volume, labels)):
@@ -114,10 +126,19 @@ def _placed(
 
 
 def _reaches(channel: Volume, labels: LabelMap) -> bool:
-    """Whether the middle of what is labelled lies in the channel."""
-    box = labels.layers[0].grid if labels.values[0] else labels.grid
-    middle = channel.grid.to_indices(box.to_points_mm((np.array(box.shape) - 1) / 2))
-    return bool((middle >= -0.5).all() and (middle <= np.array(channel.grid.shape) - 0.5).all())
+    """Whether the middle of anything labelled lies in the channel."""
+    boxes = [layer.grid.cropped(box) for layer in labels.layers for box in islands(layer.array)]
+    for box in boxes or [labels.grid]:
+        middle = channel.grid.to_indices(box.to_points_mm((np.array(box.shape) - 1) / 2))
+        if (middle >= -0.5).all() and (middle <= np.array(channel.grid.shape) - 0.5).all():
+            return True
+    return False
+
+
+def _first_not_blank(channels: list[Volume]) -> Volume:
+    """A data set may fill in zeros for a sequence that a patient lacks."""
+    filled = (one for one in channels[:-1] if one.array.min() < one.array.max())
+    return next(filled, channels[-1])
 
 
 @contextmanager

@@ -70,4 +70,13 @@ class LoneScan:
 
     def _read(self, channel: Channel) -> Volume:
         is_first = (channel.path, channel.index) == (self._alone[0].path, self._alone[0].index)
-        return self._first if is_first else on_grid(channel.read(), self.grid)[0]
+        if is_first:
+            return self._first
+        stored = channel.read()
+        placed, _ = on_grid(stored, self.grid)
+        if not placed.array.any() and stored.array.any():
+            raise ClickvarError(
+                f"the channel {channel.name} does not reach the scan: it has [{stored.grid}], "
+                f"the scan has [{self.grid}]"
+            )
+        return placed

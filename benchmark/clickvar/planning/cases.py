@@ -34,7 +34,7 @@ _MAX_READERS = 4  # each holds a whole scan
 class CheckedCase:
     """`chosen` are the channels that `--channel` names.
 
-    `fingerprint` names the first channel however it was saved, and `as_trained` has the digests by
+    `fingerprint` names the scan however it was saved, and `as_trained` has the digests by
     which weights may know the channels.
     """
 
@@ -150,7 +150,7 @@ class CaseReader:
         targets = loaded.targets(channels[loaded.channels[0].name].digest, splitting)
         trained = volumes.values() if self.for_trained_weights else ()
         as_trained = [one for volume in trained for one in stored_digests(volume)]
-        scan = fingerprint(loaded.scan)
+        scan = fingerprint(loaded.original)
         checked = CheckedCase(
             case,
             loaded.scan.grid,

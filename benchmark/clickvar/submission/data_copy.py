@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clickvar.analysis.patients import linked
 from clickvar.data.structures import IGNORE
 from clickvar.planning.cases import CheckedCase
 from clickvar.planning.plan import Plan
@@ -20,7 +21,11 @@ def copy_data(plan: Plan, folder: Path) -> None:
     for part in "images", "labels":
         (folder / part).mkdir()
     values: dict[frozenset[str], int] = {frozenset(): 0}
-    cases = {case.id: _copy_case(case, folder, values) for case in plan.cases}
+    patients = patient_digests(plan)
+    cases = {
+        case.id: _copy_case(case, folder, values) | {"patient": patients[case.id]}
+        for case in plan.cases
+    }
     for case, recordings in plan.recordings.items():
         (folder / CLICKS / case).mkdir(parents=True)
         for number, prompt in enumerate(recordings):
@@ -36,6 +41,14 @@ def copy_data(plan: Plan, folder: Path) -> None:
     (folder / "splits.json").write_text("{}")  # or MSD Colon would get its authors' split
 
 
+def patient_digests(plan: Plan) -> dict[str, str]:
+    """Each case's patient, under a name that tells nothing of them."""
+    labels = {case.id: case.label for case in plan.cases}
+    marks = [(case.id, ("scan", case.fingerprint)) for case in plan.cases]
+    marks += [(case.id, ("id", case.source.patient)) for case in plan.cases if case.source.patient]
+    return {id: labels[first] for id, first in linked(marks).items()}
+
+
 def _copy_case(
     case: CheckedCase, folder: Path, values: dict[frozenset[str], int]
 ) -> dict[str, Any]:
@@ -44,7 +57,7 @@ def _copy_case(
         mha.write(folder / path, case.read(name), compress=True)
     label = f"labels/{case.label}.mha"
     mha.write(folder / label, _label_map(case, values), compress=True)
-    return {"images": list(images.values()), "label": label, "patient": case.source.patient}
+    return {"images": list(images.values()), "label": label}
 
 
 def _label_map(case: CheckedCase, values: dict[frozenset[str], int]) -> Volume:

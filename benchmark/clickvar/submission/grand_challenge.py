@@ -13,7 +13,6 @@ from typing import Any
 import pandas as pd
 from isal import igzip
 
-from clickvar.analysis.patients import linked
 from clickvar.common.console import say
 from clickvar.common.digests import files_under
 from clickvar.common.spreadsheet import write_csv
@@ -23,10 +22,10 @@ from clickvar.config.protocol import Protocol
 from clickvar.config.resources import Resources
 from clickvar.models.resolve import OPTIONS_VARIABLE, resolve_alone
 from clickvar.planning.cases import CheckedCase
-from clickvar.planning.plan import Plan
 from clickvar.runtimes import engine
 from clickvar.runtimes.images import built_in_image
 from clickvar.submission.challenge import openings, planned
+from clickvar.submission.data_copy import patient_digests
 from clickvar_contract import ClickvarError, mha
 from clickvar_contract.platform import API_METHOD_LABEL, CLICKS, SCAN, channel_socket
 from clickvar_evaluation.reference import REFERENCE_SUFFIX
@@ -66,7 +65,7 @@ def export_challenge(protocol: Protocol, out: Path) -> list[Path]:
         evaluation = built_in_image("evaluation")
         archive, truth = draft / "archive", Path(room)
         prompts, items = [], []
-        patients = _patients(plan)
+        patients = patient_digests(plan)
         for case in plan.cases:
             images = _write_channels(case, archive)
             image = Path(images[SCAN.slug]).stem
@@ -99,14 +98,6 @@ def _write_channels(case: CheckedCase, archive: Path) -> dict[str, str]:
         (archive / path).parent.mkdir(parents=True, exist_ok=True)
         mha.write(archive / path, case.read(name), compress=True)
     return {sockets[name].slug: path for name, path in paths.items()}
-
-
-def _patients(plan: Plan) -> dict[str, str]:
-    """Each case's patient, by a digest, since no id may be uploaded."""
-    labels = {case.id: case.label for case in plan.cases}
-    marks = [(case.id, ("scan", case.fingerprint)) for case in plan.cases]
-    marks += [(case.id, ("id", case.source.patient)) for case in plan.cases if case.source.patient]
-    return {id: labels[first] for id, first in linked(marks).items()}
 
 
 @contextmanager
