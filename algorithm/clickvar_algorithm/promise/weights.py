@@ -116,11 +116,12 @@ def read_pickled(path: Path) -> dict[str, Any]:
             saved = torch.load(
                 path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
             )
-    except pickle.UnpicklingError as error:
-        raise ClickvarError(
-            f"{path.name} holds objects other than tensors and numbers, so it is not safe to load"
-        ) from error
-    except (RuntimeError, EOFError, IndexError, struct.error) as error:
+    except (pickle.UnpicklingError, RuntimeError, EOFError, IndexError, struct.error) as error:
+        if isinstance(error, pickle.UnpicklingError) and "Unsupported operand" not in str(error):
+            raise ClickvarError(
+                f"{path.name} holds objects other than tensors and numbers, so it is not safe "
+                "to load"
+            ) from error
         raise ClickvarError(
             f"{path.name} is not a whole PyTorch checkpoint; was its download cut short?"
         ) from error
