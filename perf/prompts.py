@@ -41,8 +41,8 @@ def _pooling(label: Volume) -> None:
     voxels = {name: torch.stack(torch.where(mask[0, 0]), 1) for name, mask in regions.items()}
     for strategy in expand(["paper"]):
         for _ in range(SEEDS):
-            for part in strategy.parts:
-                voxels[part.source][torch.randint(len(voxels[part.source]), [part.count])]
+            for step in strategy.steps:
+                voxels[step.word][torch.randint(len(voxels[step.word]), [step.count])]
 
 
 def measure(data: Path) -> list[Row]:

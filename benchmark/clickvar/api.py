@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from clickvar.analysis.study import Study
-from clickvar.config.loading import make_config
-from clickvar.pipeline import run_benchmark
 from clickvar.storage.run import Job, Run
 from clickvar_contract import ClickvarError
 
@@ -14,6 +12,9 @@ __all__ = ["ClickvarError", "Job", "Run", "Study", "benchmark", "load"]
 
 def benchmark(config: Path | str | None = None, **options: Any) -> Study:
     """Do what `clickvar run` does. The options are the keys of a config file."""
+    from clickvar.config.loading import make_config
+    from clickvar.pipeline import run_benchmark
+
     settings = make_config(Path(config) if config else None, **options)
     run_benchmark(settings)
     return load(settings.out)

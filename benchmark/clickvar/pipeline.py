@@ -25,7 +25,9 @@ def run_benchmark(config: Config) -> str:
         outcome = run_jobs(config, runtime, folder)
         if not outcome.manifest:
             return str(folder.published(outcome.subject))
-        from clickvar.report import write_outputs  # slow to import, and a finished run needs none
+        from clickvar.report.outputs import (
+            write_outputs,
+        )  # slow to import, and a finished run needs none
 
         run = Run(folder.path, outcome.manifest.model_copy(update={"finished": True}))
         write_results(run.results(), folder.path)

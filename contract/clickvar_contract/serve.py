@@ -49,7 +49,7 @@ class Jobs:
         self._model = model
         self._folders = folders
         self._accepts_crop = accepts_crop
-        self._scan_id: object = None
+        self._versions: dict[Path, object] = {}
         self._declared = capabilities_of(model).channels
 
     def invoke(self) -> None:
@@ -75,15 +75,13 @@ class Jobs:
         return clicks if self._model.takes_background else Clicks.at(clicks.foreground_mm)
 
     def _prepare(self) -> None:
+        if self._versions and self._versions == {file: _version(file) for file in self._versions}:
+            return
+        self._versions, self._prepared = {}, None
         files = {name: self._only_file(folder) for name, folder in self._channel_folders().items()}
-        # A name alone would do under clickvar, but other callers reuse names.
-        found = [(name, file.name, file.stat()) for name, file in files.items()]
-        scan_id = [(*names, one.st_ino, one.st_size, one.st_mtime_ns) for *names, one in found]
-        if scan_id != self._scan_id:
-            self._scan_id = self._prepared = None
-            scan = Scan.of({name: mha.read(file) for name, file in files.items()})
-            self._grid, self._prepared = scan.grid, self._model.prepare(scan)
-            self._scan_id = scan_id
+        versions = {file: _version(file) for file in files.values()}
+        scan = Scan.of({name: mha.read(file) for name, file in files.items()})
+        self._grid, self._prepared, self._versions = scan.grid, self._model.prepare(scan), versions
 
     def _channel_folders(self) -> dict[str, str]:
         """The platform passes no names. There, the first folder is the one that no name fits."""
@@ -105,6 +103,14 @@ class Jobs:
         if len(files) != 1:
             raise ClickvarError(f"expected one .mha in {folder}, found {len(files)}")
         return files[0]
+
+
+def _version(file: Path) -> object:
+    """A name alone would do under clickvar, but other callers reuse names."""
+    with suppress(FileNotFoundError):
+        status = file.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
 
 
 def as_mask(answer: Volume | NDArray[Any], grid: Grid) -> Volume:

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from clickvar.analysis.study import Study
-from clickvar.report import viewer, write_outputs
+from clickvar.report import viewer
 from clickvar.report.leaderboard import leaderboard_table
+from clickvar.report.outputs import write_outputs
 from clickvar_contract import ClickvarError
 from report.parts import part
 from report.simulated import Answers, simulate

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import clickvar
 from clickvar.analysis.study import Study
 from clickvar.cli import app
-from clickvar.report import write_outputs
+from clickvar.report.outputs import write_outputs
 from clickvar.report.tables import all_tables
 from clickvar_contract import ClickvarError
 

@@ -1,7 +1,7 @@
 import pytest
 
 from clickvar.analysis.study import Study
-from clickvar.report import write_outputs
+from clickvar.report.outputs import write_outputs
 from clickvar.storage.run import Run
 from report.simulated import Answers, simulate
 

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from clickvar.analysis.study import Study
-from clickvar.report import page, viewer, write_outputs
+from clickvar.report import page, viewer
+from clickvar.report.outputs import write_outputs
 from clickvar.report.tables import all_tables
 from report.parts import part
 

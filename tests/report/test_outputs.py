@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from clickvar.cli import app
-from clickvar.report import write_outputs
+from clickvar.report.outputs import write_outputs
 from report.simulated import Answers, simulate
 
 

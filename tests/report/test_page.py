@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from clickvar.report import write_outputs
+from clickvar.report.outputs import write_outputs
 from clickvar_contract.platform import UNNAMED_CHANNEL
 
 DESKTOP, PHONE = {"width": 1366, "height": 768}, {"width": 360, "height": 740}

@@ -37,7 +37,7 @@ def benchmark(tiny_data, tmp_path):
 @pytest.fixture
 def no_report(monkeypatch):
     """The report takes most of a tiny run's time, and has tests of its own."""
-    monkeypatch.setattr("clickvar.report.write_outputs", lambda *_, **__: "")
+    monkeypatch.setattr("clickvar.report.outputs.write_outputs", lambda *_, **__: "")
 
 
 @pytest.fixture

@@ -228,12 +228,14 @@ def _on_one_line(found: re.Match[str]) -> str:
 def _scores(run: Run) -> dict[tuple[str, str], dict[str, dict[str, Any]]]:
     """The fields of `Seeds`, by model and strategy, by case, and then by target."""
     found: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
-    for keys, jobs in run.results().sort_values("seed").groupby(JOB_COLUMNS[:-1]):
-        model, strategy, case, target = map(str, keys)
-        statuses = zip(jobs["seed"].tolist(), jobs["status"].tolist(), strict=True)
+    jobs = run.results().sort_values("seed")
+    dice, nsd = (jobs[name].round(DECIMALS).to_numpy() for name in ("dice", "nsd"))
+    seed, status = jobs["seed"].to_numpy(), jobs["status"].to_numpy()
+    groups: Any = jobs.groupby(JOB_COLUMNS[:-1]).indices
+    for (model, strategy, case, target), rows in sorted(groups.items()):
         found.setdefault((model, strategy), {}).setdefault(case, {})[target] = {
-            "failed": {seed: status for seed, status in statuses if status != "ok"},
-            "dice": jobs["dice"].round(DECIMALS).tolist(),
-            "nsd": jobs["nsd"].round(DECIMALS).tolist(),
+            "failed": {int(seed[row]): status[row] for row in rows[status[rows] != "ok"]},
+            "dice": dice[rows].tolist(),
+            "nsd": nsd[rows].tolist(),
         }
     return found

@@ -13,7 +13,7 @@ from clickvar.common.suggestions import did_you_mean
 from clickvar.config.loading import Config, make_config
 from clickvar.models.programs import choose_runtime, evaluation_program
 from clickvar.planning.plan import Plan
-from clickvar.report import write_outputs
+from clickvar.report.outputs import write_outputs
 from clickvar.runtimes.scratch import workspace_in
 from clickvar.storage import manifest
 from clickvar.storage.run import Run

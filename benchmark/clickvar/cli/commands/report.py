@@ -26,8 +26,8 @@ def report(
     --within and --interval are the runs' own unless given.
     """
     from clickvar.common.console import say
-    from clickvar.report import write_outputs
     from clickvar.report.destination import check_destination
+    from clickvar.report.outputs import write_outputs
     from clickvar.storage.run import Run
 
     out = out or (runs[0] if len(runs) == 1 else Path("report"))
