@@ -51,18 +51,25 @@ class Dispatcher:
     def run(self, show_answered: Callable[[int], None]) -> None:
         while self._open or self._begun or self._untouched:
             self._hand_out()
-            done, _ = wait(self._running, timeout=5, return_when=FIRST_COMPLETED)
+            patience = 0 if any(jobs.is_complete for jobs in self._open) else 5
+            done, _ = wait(self._running, patience, FIRST_COMPLETED)
             commits = [self._running.pop(future)(future.result()) for future in done]
             self._keep_busy()
             for commit in commits:
                 commit()
             self._hand_out()
-            for jobs in [jobs for jobs in self._open if jobs.is_complete]:
-                jobs.finish()
-                self._open.remove(jobs)
-                self._closed_jobs += jobs.answered_jobs
+            self._close_complete()
             self._open_ahead()
             show_answered(self._closed_jobs + sum(jobs.answered_jobs for jobs in self._open))
+
+    def _close_complete(self) -> None:
+        """Comparing a target's masks takes long, so it gives way to whoever needs more work."""
+        for jobs in [jobs for jobs in self._open if jobs.is_complete]:
+            while not jobs.finish_a_cell():
+                if any(future.done() for future in self._running):
+                    return
+            self._open.remove(jobs)
+            self._closed_jobs += jobs.answered_jobs
 
     def _keep_busy(self) -> None:
         """Before the commits, so that no worker waits for the disk.

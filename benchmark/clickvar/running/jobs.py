@@ -106,6 +106,7 @@ class TargetJobs:
         self._scored = self._store.scored(scoring)
         self._unscored: set[int] = set()
         self._waiting: dict[tuple[str, str], Request] = {}
+        self._finished: list[CellRows] = []
         background = predictor.capabilities.takes_background
         self._jobs = {
             key: [
@@ -137,8 +138,13 @@ class TargetJobs:
         self._scored |= scores.keys()
         self._unscored -= scores.keys()
 
-    def finish(self) -> None:
-        self._store.add_cells([self._rows(key, jobs) for key, jobs in self._jobs.items()])
+    def finish_a_cell(self) -> bool:
+        """Whether it was the last. Then all are stored, in one transaction."""
+        key = next(iter(self._jobs))
+        self._finished.append(self._rows(key, self._jobs.pop(key)))
+        if not self._jobs:
+            self._store.add_cells(self._finished)
+        return not self._jobs
 
     def _commit(self, answers: list[tuple[Request, Prediction]]) -> None:
         ids = self._predictor.add(self.case, [(one.jobs[0].name, got) for one, got in answers])
