@@ -74,6 +74,11 @@ class Comparer:
         if unseen := structures.unseen({name for one in cases.values() for name in one.choices}):
             raise ClickvarError(f"no case has the label {listed(unseen)}")
         names = {row["structure"] for one in cases.values() for row in one.by_value}
+        if self.mask_labels and not self.labels and len(names) > 1:
+            raise ClickvarError(
+                f"the labels hold {listed(sorted(names))}; say with --label which of them "
+                "--mask-label stands for"
+            )
         label_values = {value for one in cases.values() for value in one.label_values}
         mask_values = {value for one in cases.values() for value in one.mask_values}
         for case, one in cases.items():

@@ -127,9 +127,10 @@ def test_each_of_several_labels_is_scored(score):
     [
         (slabs(255), [], "holds 255, which no label does"),
         (slabs(1), ["--label", "1", "--label", "7"], "no case has the label 7"),
+        (slabs(1), ["--mask-label", "1"], "the labels hold 1, 2; say with --label"),
     ],
 )
-def test_values_that_no_label_has_are_refused(folders, mask, options, message):
+def test_values_that_match_no_one_structure_are_refused(folders, mask, options, message):
     with pytest.raises(ClickvarError, match=message):
         folders({"a.mha": slabs(1), "b.mha": slabs(1, 2)}, {"a.mha": mask}, *options)
 
