@@ -39,6 +39,8 @@ def test_an_entry_gets_the_same_file_in_any_storage_order(tmp_path, orientation)
     assert sorted(given(box)) == ["boxes", "imgs", "spacing"]
     assert "boxes" not in (first := given(Prompt.of(clicks)))
     assert not first["prev_pred"].any()
+    with pytest.raises(ClickvarError, match="no background box"):
+        given(Prompt.of([*clicks, Interaction("box", at(CORNERS), foreground=False)]))
 
 
 @pytest.mark.docker

@@ -64,11 +64,10 @@ class Cvpr(Contract):
         grid = _as_shown(scan.grid)
         with npz.opened(folder / _FILE) as archive:
             arrays = {"imgs": archive.numbers("imgs"), "spacing": np.array(grid.spacing_mm[::-1])}
-        boxes = [grid.to_voxels(one.points_mm) for one in prompt.batches if one.kind == "box"]
-        if len(boxes) > 1:
-            raise ClickvarError(f"{NAME} takes one box for a target, got {len(boxes)}")
-        if boxes:
-            arrays["boxes"] = box_array([_box(boxes[0])])
+        if boxes := [one for one in prompt.batches if one.kind == "box"]:
+            if len(boxes) > 1 or not boxes[0].foreground:
+                raise ClickvarError(f"{NAME} takes one box for a target, and no background box")
+            arrays["boxes"] = box_array([_box(grid.to_voxels(boxes[0].points_mm))])
         if len(prompt):
             sides = ["fg" if one else "bg" for one in prompt.is_foreground]
             clicks = list(map(Click, sides, grid.to_voxels(prompt.points_mm).tolist()))
