@@ -17,7 +17,7 @@ from clickvar_contract import ClickvarError, Volume
 from clickvar_contract.images.labels import Choice, LabelMap, parse_values
 from clickvar_contract.wording import listed
 from clickvar_evaluation.metrics import Scorer
-from clickvar_evaluation.reference import Reference, SparseMask
+from clickvar_evaluation.reference import SparseMask
 
 Row = dict[str, Any]
 
@@ -145,9 +145,7 @@ class _LabelFile:
             raise ClickvarError(f"{path}: {error}") from error
         self._ignored, self._named = structures.ignored, structures.named
         ignored = labels.mask(Choice(0, () if self._ignored is None else (self._ignored,)))
-        self._reference = Reference(
-            b"", SparseMask(labels.grid), SparseMask.of(ignored, labels.grid)
-        )
+        self._ignored_voxels = SparseMask.of(ignored, labels.grid)
         self.scorers = {
             name: Scorer(
                 labels.mask(one), comparer.tolerance_mm, metrics=comparer.metrics, grid=labels.grid
@@ -179,7 +177,7 @@ class _LabelFile:
             except ClickvarError as error:
                 cause = str(error).replace("with --label", "with --mask-label")
                 raise ClickvarError(f"{path}: {cause}") from error
-            yield {"structure": name, **scorer.score(self._reference.without_ignored(mask))}
+            yield {"structure": name, **scorer.score(self._ignored_voxels.removed_from(mask))}
 
     def _choice(self, name: str, masks: LabelMap, is_binary: bool) -> Choice | None:
         if wanted := self._in_masks.get(name):

@@ -47,6 +47,10 @@ class SparseMask:
             ]
         return voxels
 
+    def removed_from(self, mask: Volume) -> Volume:
+        voxels = self.within(mask.box_in(self.grid)) if self.parts else None
+        return mask if voxels is None else Volume(mask.array & ~voxels, mask.grid).tight()
+
     def to_json(self) -> list[str]:
         return [b64encode(part).decode() for part in self.parts]
 
@@ -69,13 +73,14 @@ class Reference:
     structure: SparseMask
     ignored: SparseMask
 
+    @classmethod
+    def alone(cls, target: bytes, grid: Grid) -> Self:
+        """With no other pieces, and nothing ignored."""
+        return cls(target, SparseMask(grid), SparseMask(grid))
+
     @property
     def grid(self) -> Grid:
         return self.structure.grid
-
-    def without_ignored(self, mask: Volume) -> Volume:
-        ignored = self.ignored.within(mask.box_in(self.grid)) if self.ignored.parts else None
-        return mask if ignored is None else Volume(mask.array & ~ignored, mask.grid).tight()
 
     def cleaned(self, mask: Volume) -> Volume:
         """So that a model is right whether it returns the target, or every piece.
@@ -83,7 +88,7 @@ class Reference:
         The mask loses each component that has a voxel in another piece and none in the target, and
         then every voxel of the other pieces.
         """
-        mask = self.without_ignored(mask)
+        mask = self.ignored.removed_from(mask)
         if not self.structure.parts:
             return mask
         kept = [self._cleaned_island(mask.cropped(box)) for box in islands(mask.array)]

@@ -163,3 +163,10 @@ def test_an_rtstruct_is_scored_on_the_masks_grid_or_on_its_scans(score, tmp_path
     for files in "l.dcm m.dcm", "l.dcm box.nii":
         with pytest.raises(ClickvarError, match="--image"):
             score({}, *files.split())
+
+
+def test_ignored_voxels_leave_the_mask(score, tmp_path):
+    (tmp_path / "labelsTr").mkdir()
+    (tmp_path / "dataset.json").write_text('{"labels": {"background": 0, "a": 1, "ignore": 2}}')
+    files = {"labelsTr/l.mha": slabs(1, 2, 2), "m.mha": slabs(1, 1, 1, 1)}
+    assert score(files)[1].startswith(f"m.mha,{2 / 3},")

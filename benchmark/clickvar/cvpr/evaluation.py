@@ -45,11 +45,8 @@ _SHOWN = ["DSC_AUC", "NSD_AUC", "DSC_Final", "NSD_Final", "NSD_AUC_mm", "NSD_Fin
 
 def evaluate(images: Path, labels: Path | None, config: Config) -> str:
     """Fill the folder `config.out`, and return the means over the cases as text."""
-    cases, out, limits = (
-        find_cases(images, labels, config.protocol.cases),
-        config.out,
-        config.limits,
-    )
+    cases = find_cases(images, labels, config.protocol.cases)
+    out, limits = config.out, config.limits
     model = resolve_alone(config.lineup, config.resources)
     model = replace(model, contract=AllClasses(model.spec.mapping))
     (hardware,) = divide_host(1, config.resources.device)

@@ -20,7 +20,7 @@ from clickvar.storage.store import Store
 from clickvar.workers.evaluator import Evaluator
 from clickvar_contract import Grid, Volume
 from clickvar_contract.packed import pack
-from clickvar_evaluation.reference import Reference, SparseMask
+from clickvar_evaluation.reference import Reference
 
 TOLERANCE_MM = 2.0
 SECONDS_A_CLASS = 90
@@ -142,12 +142,12 @@ def _rows(key: str, scoring: str, ids: list[int], answers: list[Prediction]) -> 
 
 def _target(name: str, scan: str, label: Volume, grid: Grid) -> Target:
     mm3 = float(np.count_nonzero(label.array) * np.prod(grid.spacing_mm))
-    reference = Reference(pack(label, grid), SparseMask(grid), SparseMask(grid))
+    reference = Reference.alone(pack(label, grid), grid)
     return Target(name, name, digest(scan, label.digest()), mm3, reference)
 
 
 def _with_spacing_reversed(target: Target) -> Target:
     """The script gives NSD the (x, y, z) spacing with (z, y, x) arrays."""
-    nothing = SparseMask(replace(target.grid, spacing_mm=target.grid.spacing_mm[::-1]))
-    reference = Reference(target.reference.target, nothing, nothing)
+    grid = replace(target.grid, spacing_mm=target.grid.spacing_mm[::-1])
+    reference = Reference.alone(target.reference.target, grid)
     return replace(target, digest=digest(target.digest, "reversed"), reference=reference)

@@ -32,9 +32,8 @@ def depths_mm(mask: Volume, edge_is_outside: bool = True) -> NDArray[np.float32]
     to_mask = distance_mm(np.pad(~mask.array, 1, constant_values=True), grid.spacing_mm, False)
     rim = np.argwhere(outside & (to_mask <= 2 * max(grid.spacing_mm))) - 1
     depths = np.zeros(grid.shape, np.float32)
-    depths[mask.array] = KDTree(rim @ grid.steps_mm).query(np.argwhere(mask.array) @ grid.steps_mm)[
-        0
-    ]
+    inside = np.argwhere(mask.array)
+    depths[mask.array], _ = KDTree(rim @ grid.steps_mm).query(inside @ grid.steps_mm)
     return depths
 
 

@@ -11,7 +11,8 @@ from clickvar.prompts.regions import Kernel, Regions
 from clickvar.prompts.streams import draws
 from clickvar_contract import Grid, Interaction, Prompt, Volume
 from clickvar_contract.interaction import POINT
-from clickvar_evaluation.reference import Reference, SparseMask
+from clickvar_contract.packed import pack
+from clickvar_evaluation.reference import Reference
 
 T = TypeVar("T")
 
@@ -34,8 +35,7 @@ class Scene:
         self.grid = grid
         self.kernel = kernel
         self.recordings = recordings
-        nothing = SparseMask(grid)
-        self.reference = reference or Reference(b"", nothing, nothing)
+        self.reference = reference or Reference.alone(pack(self.target, grid), grid)
         self._found: dict[object, Any] = {}
         self._streams: dict[tuple[str, int], Interaction] = {}
 

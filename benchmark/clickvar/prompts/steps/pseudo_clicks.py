@@ -12,7 +12,7 @@ class PseudoClicks(Step):
 
     def act(self, user: User, so_far: Prompt, mask: Volume | None) -> list[Interaction]:
         assert mask
-        mask = user.scene.reference.without_ignored(mask)
+        mask = user.scene.reference.ignored.removed_from(mask)
         if not mask.array.any():
             return []
         return [user.click_inside(mask, self.word, len(so_far), self.count)]
