@@ -124,6 +124,11 @@ def test_both_gains_of_diminishing_returns_are_from_the_same_cases(jobs):
     assert set(table.query("family == 'interval'")["verdict"]) == {"reversed"}
 
 
+def test_diminishing_returns_get_no_verdict_without_one_click(jobs):
+    scores = {("m", "whole-5"): BASE, ("m", "whole-20"): BASE + 0.1 * STEP}
+    assert strategy_comparisons(jobs(scores)).empty
+
+
 @pytest.mark.parametrize("cases", [1, 5])
 def test_too_few_cases(compared, cases):
     assert set(compared(PAPER, cases)["verdict"].dropna()) == {"too few cases to tell"}

@@ -2,6 +2,8 @@ import pytest
 
 from clickvar.analysis.study import Study
 from clickvar.report.answers import answer, in_words
+from clickvar.report.figures import all_charts
+from report.parts import part
 
 
 @pytest.mark.parametrize(
@@ -15,6 +17,9 @@ from clickvar.report.answers import answer, in_words
         ("whole-2+corrective-3", "then up to 3 clicks at random inside the largest error"),
         ("whole-1+pseudo-4", "then 4 automatic clicks at random inside the model's own mask"),
         ("margin-5@jitter-2mm", "5 clicks just inside the lesion's edge, with 2 mm of hand jitter"),
+        ("box@jitter-0mm", "with 0 mm of hand jitter"),
+        ("box@exact", "a box round the lesion, drawn exactly"),
+        ("box+whole-4@hold-initial", "with the initial step the same at every seed"),
     ],
 )
 def test_in_words(strategy, words):
@@ -39,3 +44,23 @@ def test_it_says_what_more_effort_would_buy(paper_run):
 
 def test_two_cases_give_no_advice(small_run):
     assert answer(Study([small_run]), "m").where.headline == "Too few cases to tell"
+
+
+@pytest.mark.parametrize(("cases", "is_compared"), [("abcdef", True), ("abcde", False)])
+def test_one_click_is_quoted_only_from_the_same_targets(paper_run, cases, is_compared):
+    five = part(paper_run, "abcdef", "model == 'strong' and strategy == 'whole-5'")
+    one = part(paper_run, cases, "model == 'strong' and strategy == 'whole-1' and seed == 0")
+    given = answer(Study([five, one]), "strong")
+    assert given.strategy == "whole-5"
+    assert ("With one click" in given.quality.detail) == is_compared
+    assert "With one click" not in given.spread.detail  # one seed has no SD
+
+
+def test_a_control_on_fewer_cases_is_not_set_against_all_of_them(rounds_run):
+    cases = list(rounds_run.manifest.data.cases)
+    own = part(rounds_run, cases, "model == 'painter'")
+    study = Study([own, part(rounds_run, cases[:2], "model == 'prompt-only'")])
+    given = answer(study, "painter")
+    dice = own.rows.query("case in @cases[:2] and strategy == @given.strategy")["dice"].mean()
+    assert f"on 2 shared cases, where this model gets {dice:.2f}." in given.quality.detail
+    assert "Dashed" not in all_charts(study)["score-by-round", "painter"].caption

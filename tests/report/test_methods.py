@@ -4,8 +4,9 @@ import pytest
 
 from clickvar.analysis.study import Study
 from clickvar.report.destination import check_destination
-from clickvar.report.methods import write_methods
+from clickvar.report.methods import _prompts, write_methods
 from clickvar_contract import ClickvarError
+from report.parts import part
 from report.simulated import Answers, simulate
 
 
@@ -35,6 +36,19 @@ def test_it_leaves_out_what_was_not_done(tmp_path):
     assert not re.search(
         "Wilcoxon|Holm|interval|SD of|ranked|erosion", written(Study([run]), tmp_path)
     )
+
+
+def test_it_does_not_claim_that_unequal_runs_had_the_same_seeds(paper_run, tmp_path):
+    runs = [part(paper_run, "ab", f"model == {q}") for q in ("'weak'", "'strong' and seed < 2")]
+    assert "2 to 3 seeds for each target and strategy, and models were compared on the same" in (
+        written(Study(runs), tmp_path)
+    )
+
+
+def test_the_challenges_boxes_are_not_said_to_be_drawn_from_the_label(tmp_path):
+    run = part(simulate(tmp_path / "run", {"m": Answers()}, ["a"], ["whole-1"], 1), "a")
+    run.rows["strategy"] = "cvpr-2025"
+    assert "drawn from the label" not in "".join(_prompts(Study([run])))
 
 
 def test_a_users_own_methods_are_not_replaced(study, tmp_path):

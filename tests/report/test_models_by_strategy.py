@@ -1,5 +1,6 @@
 from clickvar.analysis.study import Study
 from clickvar.report.models_by_strategy import models_by_strategy
+from report.parts import part
 
 
 def test_each_strategy_has_its_means_and_the_best_is_bold(study, paper_run):
@@ -18,3 +19,13 @@ def test_each_strategy_has_its_means_and_the_best_is_bold(study, paper_run):
 def test_a_model_that_keeps_state_is_never_the_best(paper_run, changed):
     study = Study([changed(paper_run, {"models.strong.audit.verdict": "stateful"})])
     assert not any(table.bold for _, _, table in models_by_strategy(study))
+
+
+def test_the_caption_tells_of_columns_with_fewer_patients(paper_run):
+    runs = [
+        part(paper_run, "abcdef", "strategy == 'whole-1'"),
+        part(paper_run, "ab", "strategy == 'whole-5' and model == 'strong'"),
+    ]
+    _, _, table = next(models_by_strategy(Study(runs)))
+    assert "2 to 6 patients" in table.caption
+    assert "A dash means" in table.caption

@@ -163,11 +163,10 @@ def _shrinkage(early: "pd.Series[float]", late: "pd.Series[float]") -> dict[str,
 
 
 def _past_five(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    later = _less(scores, "whole-20", "whole-5")
-    if len(later):
-        row = paired(later) | {"p": np.nan}
-        first_five = _less(scores.loc[later.index], "whole-5", BASELINE)
-        earlier = paired(first_five)["difference"]
+    scores = scores.reindex(columns=[BASELINE, "whole-5", "whole-20"]).dropna()
+    if len(scores):
+        row = paired(scores["whole-20"] - scores["whole-5"]) | {"p": np.nan}
+        earlier = patient_values(scores["whole-5"] - scores[BASELINE]).mean()
         holds = earlier > 0 and row["high"] < earlier
         reversed_ = row["low"] > 0 and row["low"] > earlier
         yield row | _finding(PAST_FIVE, "interval", row, holds, reversed_)

@@ -12,6 +12,7 @@ from clickvar.analysis.cases import (
     CASE_KEYS,
     COUNTS,
     OVERALL,
+    TARGET_KEYS,
     case_means,
     patient_means,
     per_target,
@@ -269,10 +270,18 @@ class Study:
         return self._extent_of(self._shared[self._shared["strategy"].isin(names)], names)
 
     def _extent_of(self, rows: pd.DataFrame, strategies: list[str]) -> str:
-        targets = set(zip(rows["case"].tolist(), rows["target"].tolist(), strict=True))
-        counts = _in_words([len(targets), rows["case"].nunique(), rows["patient"].nunique()])
+        each = rows.drop_duplicates(["strategy", "case", "target"]).groupby("strategy")
+        counts = _in_words([each.size(), each["case"].nunique(), each["patient"].nunique()])
         several = f"{len(strategies)} strategies" if len(strategies) > 1 else strategies[0]
         return f"{self._scored(rows)}: {counts}, {several}, {counted(rows['seeds'], 'seed')}"
+
+    @cached_property
+    def covered(self) -> dict[tuple[str, str], set[tuple[str, str]]]:
+        """The targets of each model and strategy. Two means compare only if theirs are equal."""
+        found: dict[tuple[str, str], set[tuple[str, str]]] = {}
+        for model, strategy, case, target in self.targets[TARGET_KEYS].to_numpy().tolist():
+            found.setdefault((model, strategy), set()).add((case, target))
+        return found
 
     def baseline(self, model: str) -> str:
         """`whole-1` or, where that was not run, the model's first strategy."""

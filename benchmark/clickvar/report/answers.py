@@ -46,8 +46,12 @@ def advised(study: Study) -> list[str]:
 
 def in_words(name: str) -> str:
     strategy = parse(name)
-    hand = f", with {strategy.jitter_mm:g} mm of hand jitter" if strategy.jitter_mm else ""
-    return ", then ".join(step.in_words() for step in strategy.steps) + hand
+    words = ", then ".join(step.in_words() for step in strategy.steps)
+    if strategy.hold:
+        words += f", with the {strategy.hold.removeprefix('hold-')} step the same at every seed"
+    if strategy.jitter_mm is not None:
+        words += f", with {strategy.jitter_mm:g} mm of hand jitter"
+    return words + ", drawn exactly" * strategy.is_exact
 
 
 def answer(study: Study, model: str) -> Answer:
@@ -59,13 +63,20 @@ def answer(study: Study, model: str) -> Answer:
         quality += f"; 95% CI {row.dice_low:.2f} to {row.dice_high:.2f} by {study.interval_name}"
     quality += "."
     spread = f"SD of Dice when one {study.roster.noun} is prompted anew."
-    if BASELINE in summary.index and advice.strategy != BASELINE:
+    targets = study.covered[model, advice.strategy]
+    if advice.strategy != BASELINE and study.covered.get((model, BASELINE)) == targets:
         baseline: Any = summary.loc[BASELINE]
         quality += f" With one click anywhere: {baseline.dice:.2f}."
-        spread += f" With one click anywhere: ± {baseline.within_case_sd:.3f}."
-    against = study.control_comparisons.set_index(["model", "strategy"])["control_dice"]
-    if (control := against.get((model, advice.strategy))) is not None:
-        quality += f" The control, which never sees the image, gets {control:.2f}."
+        if pd.notna(baseline.within_case_sd):
+            spread += f" With one click anywhere: ± {baseline.within_case_sd:.3f}."
+    against = study.control_comparisons.set_index(["model", "strategy"])
+    if (model, advice.strategy) in against.index:
+        pair: Any = against.loc[(model, advice.strategy), :]
+        quality += f" The control, which never sees the image, gets {pair.control_dice:.2f}"
+        if pair.targets < len(targets):
+            shared = counted(pair.targets, f"shared {study.roster.noun}")
+            quality += f" on {shared}, where this model gets {pair.dice:.2f}"
+        quality += "."
     if row.failure_rate:
         quality += f" {wording.percent(row.failure_rate)} of tries fail."
     return Answer(

@@ -136,11 +136,13 @@ def _score_by_round(study: Study, model: str) -> Chart | None:
     single = [n for n in rounds.index[rounds == 1] if not (n in starts or study.is_clicks)]
     if not (names := (longer + single)[:_MOST_CURVES]):
         return None
-    controls = [name for name in study.controls if name != model][:1]
+    control = next((name for name in study.controls if name != model), "")
+    alike = [n for n in names if study.covered.get((control, n)) == study.covered[model, n]]
+    controls = curves[(curves["model"] == control) & curves["strategy"].isin(alike)]
     method = "Means over patients."
     if curves["within_case_sd"].notna().any():
         method += " A band or bar spans ± the within-case SD over seeds."
-    method += " Dashed lines and crosses are the control." * len(controls)
+    method += " Dashed lines and crosses are the control." * bool(len(controls))
     if (more := len(longer + single) - len(names)) > 0:
         method += f" {more} more strategies are in the tables."
     titles = {"round": "Round"} if longer else {}
@@ -149,7 +151,7 @@ def _score_by_round(study: Study, model: str) -> Chart | None:
         steps = [_call("set", xlabel=title, ylabel="Dice"), _call("grid", axis="y")]
         for number, name in enumerate(names):
             look, rows = _look(number), curves[curves["strategy"] == name]
-            own, control = rows[rows["model"] == model], rows[rows["model"].isin(controls)]
+            own, other = rows[rows["model"] == model], controls[controls["strategy"] == name]
             x, dice, sd = own[across], own["dice"], own["within_case_sd"].fillna(0)
             low, high, colour = (dice - sd).clip(0), (dice + sd).clip(None, 1), look["color"]
             if name in longer:
@@ -164,7 +166,7 @@ def _score_by_round(study: Study, model: str) -> Chart | None:
                 "lw": 0.7,
                 "marker": "x" * (len(own) == 1),
             }
-            steps.append(_call("plot", control[across], control["dice"], **dashes))
+            steps.append(_call("plot", other[across], other["dice"], **dashes))
         panels.append([*steps, _call("locator_params", "x", integer=True)])
     return _chart(study, [model], f"{study.subject(model)}. {method}", panels, names)
 

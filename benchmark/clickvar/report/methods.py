@@ -9,6 +9,8 @@ from clickvar.analysis.notes import on_control
 from clickvar.analysis.study import Study
 from clickvar.analysis.targets import structures_in_words
 from clickvar.common.counting import counted
+from clickvar.prompts.steps.challenge import Challenge
+from clickvar.prompts.steps.recorded import Recorded
 from clickvar.prompts.strategies import parse
 from clickvar.report.answers import in_words
 from clickvar.report.table import latex_text, markdown_text
@@ -104,15 +106,16 @@ def _prompts(study: Study) -> Iterator[Phrase]:
         re.search("box|lasso", name) and not re.search("@(exact|jitter)", name) for name in names
     ):
         yield "Unless stated, box faces and lassos were moved at random with an SD of 2 mm."
-    simulated = [name for name in names if not parse(name).is_recorded]
+    simulated = [n for n in names if not isinstance(parse(n).steps[0], Recorded | Challenge)]
     if simulated:
         seeds = study.targets.loc[study.targets["strategy"].isin(simulated), "seeds"]
         yield f"Simulated prompts were drawn from the label with {counted(seeds, 'seed')}"
-        yield "for each target and strategy, and every model had the same seeds."
+        same = ", and models were compared on the same seeds" * (len(study.models) > 1)
+        yield f"for each target and strategy{same}."
 
 
 def _metrics(study: Study) -> Iterator[Phrase]:
-    last = "The last mask of each interaction" if study.summary["rounds"].max() > 1 else "Each mask"
+    last = "The last mask of each job" if study.summary["rounds"].max() > 1 else "Each mask"
     yield f"{last} was scored by Dice", "dice1945"
     yield f"and by the normalised surface Dice (NSD) at {study.tolerance_mm:g} mm", "nikolov2021"
     if "hd95_mm" in study.results:

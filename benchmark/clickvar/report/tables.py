@@ -312,5 +312,5 @@ class _ModelTables:
             .reset_index()
         )
         cells = [{"Fallback": row.fallback} | self._tally_cells(row) for row in _rows(figures)]
-        method = "Where a lesion is too small to have a region, the next one outward was clicked."
+        method = "In A>B, the target had no region A, so B was clicked in its place."
         return self._table("Empty regions", method, cells, figures)
