@@ -37,7 +37,7 @@ def test_the_example_runs_in_a_kernel(tmp_path, monkeypatch):
     bars = [one.data["text/plain"] for one in run if "━" in one.data["text/plain"]]
     assert ["8/8" in bar for bar in bars if "flood" in bar] == [True]
     assert "<td>flood</td>" in run[-1].data["text/html"]
-    assert "Not isolated" in run[-1].data["text/html"]
+    assert "not isolated" in run[-1].data["text/html"]
     assert "image/png" in figure[-1].data
 
 

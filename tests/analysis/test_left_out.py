@@ -8,6 +8,7 @@ import pytest
 from clickvar.analysis.cases import per_target
 from clickvar.analysis.contrasts import control_comparisons
 from clickvar.analysis.study import Study
+from clickvar.report.leaderboard import leaderboard_table
 from clickvar.report.outputs import write_outputs
 from report.parts import part
 
@@ -33,7 +34,7 @@ def test_a_run_averages_what_all_models_take(rounds_run):
     assert ranked(study)["box"] == {"painter", "prompt-only"}
     dice = study.summary.query("strategy == @CLICKS").set_index("model")["dice"]
     assert study.leaderboard.set_index("model")["dice"].to_dict() == pytest.approx(dice.to_dict())
-    assert "takes no boxes, lassos, slice boxes or scribbles" in " ".join(study.notes_on("clicker"))
+    assert "took no boxes, lassos, slice boxes or scribbles" in " ".join(study.notes_on("clicker"))
 
 
 def test_a_partial_entry_leaves_a_boards_overall_ranking_as_it_is(rounds_run, tmp_path):
@@ -44,7 +45,7 @@ def test_a_partial_entry_leaves_a_boards_overall_ranking_as_it_is(rounds_run, tm
     assert len(after.overall_strategies) == 4
     assert "clicker" in ranked(after)[CLICKS]
     text = write_outputs(entries, tmp_path, slices=False, is_board=True)
-    assert "Ranked only in the strategies that they take: clicker." in text
+    assert "clicker took only some strategies, with no overall rank." in text
 
 
 @pytest.mark.parametrize("is_board", [False, True])
@@ -60,7 +61,7 @@ def test_models_with_nothing_in_common_keep_their_own_rankings(rounds_run, tmp_p
 def test_a_model_that_takes_nothing_is_named(rounds_run, tmp_path):
     run = part(rounds_run, CASES, "strategy == 'box'")
     run.manifest.models = rounds_run.manifest.models
-    assert "none of the strategies: clicker." in write_outputs([run], tmp_path)
+    assert "clicker could take none of the strategies." in write_outputs([run], tmp_path)
     assert Study([run]).overall_strategies == ["box"]
 
 
@@ -92,11 +93,34 @@ def test_only_a_clear_gain_beats_the_control(jobs):
     assert table["difference"][0] == pytest.approx(table["dice"][0] - 0.55) == 0.1
 
 
-def test_the_report_says_who_has_shown_nothing(rounds_run, changed):
+def test_the_report_says_who_does_not_beat_the_control(rounds_run):
     study = Study([rounds_run])
     # The control's ellipsoid fits these labels, and a filled box does not.
     verdicts = study.control_comparisons.set_index(["model", "strategy"])["verdict"]
     assert verdicts["painter", "box"] == "worse than the control"
     for name in "report.html", "leaderboard.md", "leaderboard.csv":
-        assert "has shown nothing" in (rounds_run.folder / name).read_text()
-    assert "shown nothing" not in " ".join(study.notes_on("prompt-only"))
+        assert "did not clearly beat the control" in (rounds_run.folder / name).read_text()
+    assert "did not clearly" not in " ".join(study.notes_on("prompt-only"))
+
+
+def test_a_control_in_one_strategy_gives_no_verdict_on_the_others(rounds_run):
+    control = part(rounds_run, CASES, "model == 'prompt-only' and strategy == 'box'")
+    study = Study([only(rounds_run, "painter"), control])
+    assert study.notes_on("painter")[-1].endswith("in 1 of 1 strategy compared: box.")
+
+
+def test_corrections_of_misses_alone_are_told_wherever_the_model_is(rounds_run, changed):
+    note = "painter took no background prompts, so only misses were corrected, never spills."
+    run = changed(rounds_run, {"models.painter.takes_background": False})
+    assert note in leaderboard_table(Study([run])).notes
+    assert note not in Study([rounds_run]).notes_on("painter")
+    assert note not in Study([part(run, CASES, "strategy == 'box'")]).notes_on("painter")
+
+
+def test_only_tables_with_overall_figures_say_what_those_average(rounds_run):
+    tables = {name: leaderboard_table(Study([rounds_run]), name) for name in ("overall", "box")}
+    note = (
+        "The overall figures average the 1 of 4 strategies that all models ran on every case: "
+        f"{CLICKS}."
+    )
+    assert [name for name, table in tables.items() if note in table.notes] == ["overall"]

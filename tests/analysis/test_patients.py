@@ -175,6 +175,6 @@ def test_notes_on_channels_and_cases_left_out(pieces_run, changed):
     run = changed(pieces_run, {"data.left_out": ["z"], "models.m.channels": ["PET", "CT"]})
     assert Study([run]).footnotes(["m", "n"])[1:] == [
         "The channel PET was resampled on to the label's grid in 3 cases.",
-        "Left out, for lack of any chosen structure: 1 case (z).",
-        "m: Given the channels PET, CT.",
+        "1 case (z) had no chosen structure, and did not count.",
+        "m received the channels PET and CT.",
     ]

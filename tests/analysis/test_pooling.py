@@ -37,7 +37,7 @@ def test_models_run_in_parts_get_the_figures_of_one_run(whole, interval):
     assert merged.extent() == (
         "the label in blobs (synthetic): 8 targets, 8 cases, 8 patients, 2 strategies, 3 seeds"
     )
-    assert merged.notes_on("m") == ["Its 8 cases are pooled from 2 runs."]
+    assert merged.notes_on("m") == ["For m, 8 cases were pooled from 2 runs."]
 
 
 def test_the_viewer_shows_the_cases_of_every_part(whole):
@@ -51,7 +51,7 @@ def test_captions_tell_of_unequal_parts(whole, tmp_path):
     assert "8 patients, whole-1, 2 to 3 seeds" in leaderboard_table(study).caption
     assert "3 patients, whole-5, 3 seeds" in leaderboard_table(study, "whole-5").caption
     assert study.subject("m").endswith("3 to 8 cases, 3 to 8 patients, 2 to 3 seeds")
-    assert "strategies that all models ran on every case: 1 of 2" in write_outputs(parts, tmp_path)
+    assert "average the 1 of 2 strategies that all models ran" in write_outputs(parts, tmp_path)
 
 
 def test_different_models_that_share_no_case_are_refused(whole):
@@ -96,7 +96,7 @@ def test_eight_copies_in_one_run_are_one_case(whole):
     study = Study([part(whole, dict.fromkeys(CASES, "a"))])
     assert set(study.comparisons["verdict"]) == {"too few cases to tell"}
     assert_same_figures(study, Study([part(whole, "a")]))
-    note = "Cases with the same scan and label count once: b is a, c is a, d is a, and 4 more."
+    note = "Cases with the same scan and label count once: b is a, c is a, d is a and 4 more."
     assert note in study.notes
     assert set(study.labelled(study.leaderboard)["note"]) == {note}
 
@@ -123,10 +123,10 @@ def second_seed(rows):
 
 def test_retries_show_in_every_output(whole, tmp_path):
     text = write_outputs([part(whole, "ab", retries=second_seed)], tmp_path, slices=False)
-    note = "4 of 12 jobs (33.3%) succeeded only after a failed attempt."
-    assert f"m: {note}" in text
-    assert f"m: {note}" in (tmp_path / "leaderboard.md").read_text(encoding="utf-8")
-    assert f"m: {note}" in json.loads((tmp_path / "leaderboard.json").read_text())["notes"]
+    note = "For m, 4 of 12 jobs (33.3%) succeeded only after a failed attempt."
+    assert note in text
+    assert note in (tmp_path / "leaderboard.md").read_text(encoding="utf-8")
+    assert note in json.loads((tmp_path / "leaderboard.json").read_text())["notes"]
     notes = pd.read_csv(tmp_path / "leaderboard.csv", index_col="model")["note"]
     assert notes.dropna().to_dict() == {"m": note}
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -138,5 +138,5 @@ def test_retries_show_in_every_output(whole, tmp_path):
 )
 def test_retries_survive_a_run_that_has_no_record_of_them(whole, old, rest):
     runs = [part(whole, old), part(whole, "ab", retries=second_seed)]
-    note = "4 of 12 jobs (33.3%) succeeded only after a failed attempt." + rest
+    note = "For m, 4 of 12 jobs (33.3%) succeeded only after a failed attempt." + rest
     assert Study(runs).notes_on("m") == Study(runs[::-1]).notes_on("m") == [note]

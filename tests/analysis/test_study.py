@@ -18,16 +18,16 @@ def test_runs_of_unequal_extent(small_run, tmp_path):
     assert study.locate("m", "a", "whole-1", 0)[0] is longer
     assert study.locate("m", "a", "whole-5", 0)[0] is small_run
     assert study.leaderboard["cases"].tolist() == [1, 1]
-    assert "that they all share: 14 of 17 jobs" in study.notes[-1]
+    assert "that they all share: 14 of 17 jobs" in study.notes[1]
 
 
 @pytest.mark.parametrize(
     ("change", "note"),
     [
-        ({"isolated": False}, "Not isolated"),
+        ({"isolated": False}, "not isolated"),
         ({"models.m.note": "Untrained weights"}, "Untrained weights."),
         ({"models.m.audit.verdict": "random"}, "random"),
-        ({"models.m.audit.verdict": "stateful"}, "Not ranked"),
+        ({"models.m.audit.verdict": "stateful"}, "no rank"),
     ],
 )
 def test_notes_follow_a_model(small_run, changed, change, note):
@@ -35,7 +35,7 @@ def test_notes_follow_a_model(small_run, changed, change, note):
     study = Study([changed(small_run, change)])
     assert note in study.footnotes(["m"])[-1]
     assert note in study.labelled(study.leaderboard)["note"].item()
-    assert study.leaderboard["rank"].isna().item() == (note == "Not ranked")
+    assert study.leaderboard["rank"].isna().item() == (note == "no rank")
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_failures_and_retries_name_their_target(pieces_run):
     first = tables["failures"]["m"].cells.iloc[0].tolist()
     assert first[2:] == ["a, organ, whole-1, seed 0", "18", "9", "3", "2"]
     assert tables["retries"]["n"].cells.iloc[0].tolist() == ["a, lesion#2", "whole-1, seed 0", "6"]
-    assert Study([run]).retry_notes["n"].startswith("18 of 54 jobs")
+    assert Study([run]).retry_notes["n"].startswith("For n, 18 of 54 jobs")
 
 
 def test_the_viewer_takes_each_cases_worst_targets_in_turn(pieces_run, monkeypatch):

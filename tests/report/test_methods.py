@@ -51,6 +51,14 @@ def test_the_challenges_boxes_are_not_said_to_be_drawn_from_the_label(tmp_path):
     assert "drawn from the label" not in "".join(_prompts(Study([run])))
 
 
+def test_notes_on_models_are_prose(small_run, changed, tmp_path):
+    run = changed(small_run, {"isolated": False, "models.m.note": "a toy"})
+    text = written(Study([run]), tmp_path)
+    assert "We evaluated m (a toy) with" in text
+    assert "m ran outside a container" in text
+    assert "m:" not in text
+
+
 def test_a_users_own_methods_are_not_replaced(study, tmp_path):
     write_methods(study, tmp_path)
     check_destination(tmp_path, [study.runs[0].folder])

@@ -214,7 +214,7 @@ def test_without_an_engine_the_local_runtime_serves_and_says_so(clickvar, tiny_d
     no_engine = {"DOCKER_HOST": f"unix://{tmp_path}/nothing.sock"}
     first = clickvar(*arguments, env=no_engine)
     assert "local runtime" in first.stderr
-    assert "Not isolated" in first.stdout
+    assert "not isolated" in first.stdout
     written = (tmp_path / "run/results.csv").stat().st_mtime_ns
     assert clickvar(*arguments, env=no_engine).stdout == first.stdout
     assert (tmp_path / "run/results.csv").stat().st_mtime_ns == written

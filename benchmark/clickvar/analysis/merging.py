@@ -24,8 +24,12 @@ class Entry:
     runs: list[Run]
 
     @property
+    def records(self) -> list[ModelRecord]:
+        return [run.manifest.models[self.name_in_runs] for run in self.runs]
+
+    @property
     def record(self) -> ModelRecord:
-        return self.runs[0].manifest.models[self.name_in_runs]
+        return self.records[0]
 
     @property
     def is_stateful(self) -> bool:
@@ -34,14 +38,13 @@ class Entry:
     @property
     def left_out(self) -> dict[str, str]:
         """The strategies that it could take in none of its runs, each with the reason."""
-        records = [(run.manifest, run.manifest.models[self.name_in_runs]) for run in self.runs]
         taken = {
             name
-            for manifest, record in records
-            for name in manifest.prompts.strategies
+            for run, record in zip(self.runs, self.records, strict=True)
+            for name in run.manifest.prompts.strategies
             if name not in record.left_out
         }
-        reasons = (pair for _, record in records for pair in record.left_out.items())
+        reasons = (pair for record in self.records for pair in record.left_out.items())
         return {name: reason for name, reason in reasons if name not in taken}
 
     @property

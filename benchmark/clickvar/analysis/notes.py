@@ -1,5 +1,10 @@
-"""What a reader must be told wherever a model's figures are shown. The dicts are by model."""
+"""What a reader must be told wherever a model's figures are shown. The dicts are by model.
 
+A note is a sentence about `WHO`. It is in the past tense, so that it suits one model or several,
+and can stand in a paper.
+"""
+
+from collections.abc import Iterable, Mapping
 from itertools import chain
 
 import pandas as pd
@@ -10,44 +15,70 @@ from clickvar.common.counting import counted
 from clickvar.common.wording import as_sentence, percent
 from clickvar_contract.wording import listed
 
-SYNTHETIC = "Synthetic data, which say nothing about patients."
-NOT_ISOLATED = "Not isolated from the labels, since it ran outside a container."
+WHO = "{who}"
+SYNTHETIC = "The data are synthetic, and say nothing about patients."
+_NOT_ISOLATED = f"{WHO} ran outside a container, not isolated from the labels."
+_ONLY_MISSES = f"{WHO} took no background prompts, so only misses were corrected, never spills."
 _VERDICTS = {
-    "stateful": "Not ranked, since it keeps state between jobs. Run every job cold to rank it.",
-    "random": "Its masks are random, even for the same prompt, which adds to its spread.",
+    "stateful": f"{WHO} kept state between jobs, and so got no rank; a cold run would give one.",
+    "random": f"{WHO} gave random masks even for the same prompt, which adds to the spread.",
 }
 _MOST_NAMED = 4
 
 
-def on_model(entry: Entry) -> list[str]:
-    records = [run.manifest.models[entry.name_in_runs] for run in entry.runs]
-    notes = [as_sentence(one.note) for one in records]
+def all_of(names: Iterable[str], last_word: str = "and") -> str:
+    *others, last = dict.fromkeys(names)
+    return f"{', '.join(others)} {last_word} {last}" if others else last
+
+
+def some_of(names: list[str]) -> str:
+    return listed(names, _MOST_NAMED) if len(names) > _MOST_NAMED else all_of(names)
+
+
+def sentences(notes: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each note once, with the names of all the models that have it."""
+    about: dict[str, list[str]] = {}
+    for model, own in notes.items():
+        for note in own:
+            about.setdefault(note, []).append(model)
+    return [note.replace(WHO, all_of(names), 1) for note, names in about.items()]
+
+
+def remarks(entry: Entry) -> list[str]:
+    """What its runs say of a model in their own words."""
+    return [*dict.fromkeys(one.note for one in entry.records if one.note)]
+
+
+def on_remarks(entry: Entry) -> list[str]:
+    return [f"{WHO}: {as_sentence(remark)}" for remark in remarks(entry)]
+
+
+def on_model(entry: Entry, strategies: Iterable[str]) -> list[str]:
+    """`strategies` are those that it ran."""
+    notes = []
     if channels := entry.record.channels:
-        notes.append(f"Given the channel{'s' * (len(channels) > 1)} {listed(channels)}.")
+        notes.append(f"{WHO} received the channel{'s' * (len(channels) > 1)} {all_of(channels)}.")
     if left_out := entry.left_out:
         lacking = (why.removeprefix("takes no ").split(" or ") for why in left_out.values())
-        *others, last = dict.fromkeys(chain(*lacking))
-        kinds = " or ".join(filter(None, [", ".join(others), last]))
-        names = listed(list(left_out), _MOST_NAMED)
-        notes.append(f"It takes no {kinds}, so it is left out of {names}.")
-    notes += [_VERDICTS.get(record.audit.verdict, "") for record in records]
-    notes += [NOT_ISOLATED for run in entry.runs if not run.manifest.isolated]
+        kinds = all_of(chain(*lacking), "or")
+        notes.append(f"{WHO} took no {kinds}, which ruled out {some_of(list(left_out))}.")
+    if not entry.record.takes_background and any("corrective" in name for name in strategies):
+        notes.append(_ONLY_MISSES)
+    notes += [_VERDICTS.get(record.audit.verdict, "") for record in entry.records]
+    notes += [_NOT_ISOLATED for run in entry.runs if not run.manifest.isolated]
     return [note for note in dict.fromkeys(notes) if note]
 
 
 def on_control(comparisons: pd.DataFrame) -> dict[str, str]:
-    """For each model that does not beat the control in all of its strategies."""
+    """For each model that does not beat the control in all strategies that both ran."""
     notes = {}
     for model, rows in comparisons.groupby("model"):
-        behind = rows.loc[rows["verdict"] != BEATS, "strategy"].tolist()
         if (rows["verdict"] == TOO_FEW).all():
-            notes[str(model)] = "There are too few patients to tell whether it beats the control."
-        elif len(behind) == len(rows):
-            notes[str(model)] = "It beats the control in no strategy, so it has shown nothing."
-        elif behind:
+            notes[str(model)] = f"There were too few patients to test {WHO} against the control."
+        elif behind := rows.loc[rows["verdict"] != BEATS, "strategy"].tolist():
             notes[str(model)] = (
-                f"It does not beat the control in {len(behind)} of {len(rows)} strategies, so it "
-                f"has shown nothing there: {listed(behind, _MOST_NAMED)}."
+                f"{WHO} did not clearly beat the control in {len(behind)} of "
+                f"{counted(len(rows), 'strategy')} compared: {some_of(behind)}."
             )
     return notes
 
@@ -57,7 +88,7 @@ def on_retries(retried: "pd.Series[int]") -> dict[str, str]:
     counts = retried.groupby("model").agg(["sum", "count", "size"]).query("sum > 0")
     for model, row in counts.to_dict("index").items():
         some, recorded, jobs = row["sum"], row["count"], row["size"]
-        note = f"{some:,} of {counted(recorded, 'job')} ({percent(some / recorded)})"
+        note = f"For {WHO}, {some:,} of {counted(recorded, 'job')} ({percent(some / recorded)})"
         note += " succeeded only after a failed attempt."
         if recorded < jobs:
             note += f" Retries were not recorded for {counted(jobs - recorded, 'other job')}."
@@ -71,5 +102,5 @@ def on_parts(every_job: pd.DataFrame) -> dict[str, str]:
     for model, jobs in every_job[["model", "source", "case"]].groupby("model"):
         cases, parts = jobs["case"].nunique(), jobs.groupby("source")["case"].nunique()
         if parts.max() < cases:
-            notes[str(model)] = f"Its {cases:,} cases are pooled from {len(parts)} runs."
+            notes[str(model)] = f"For {WHO}, {cases:,} cases were pooled from {len(parts)} runs."
     return notes

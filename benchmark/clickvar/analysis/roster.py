@@ -72,9 +72,7 @@ class Roster:
 
     def _on_copies(self) -> list[str]:
         copies = [f"{id} is {name}" for id, name in self._case_names.items() if id != name]
-        named = ", ".join(copies[:_MOST_NAMED])
-        if len(copies) > _MOST_NAMED:
-            named += f", and {len(copies) - _MOST_NAMED:,} more"
+        named = listed(copies, _MOST_NAMED)
         return [f"Cases with the same scan and label count once: {named}."] if copies else []
 
     def _on_resampling(self) -> list[str]:
@@ -93,6 +91,6 @@ class Roster:
         if not (names := sorted(ids - self._case_names.keys())):
             return []
         return [
-            f"Left out, for lack of any chosen structure: {counted(len(names), 'case')} "
-            f"({listed(names, _MOST_NAMED)})."
+            f"{counted(len(names), 'case')} ({listed(names, _MOST_NAMED)}) had no chosen "
+            "structure, and did not count."
         ]

@@ -313,20 +313,11 @@ class Study:
     @cached_property
     def notes(self) -> list[str]:
         """What holds for the whole leaderboard."""
+        return self._on_runs + self._on_overall
+
+    @cached_property
+    def _on_runs(self) -> list[str]:
         found = [notes.SYNTHETIC] * self.synthetic + self.roster.notes
-        every = len(set(self.shared_strategies) - {OVERALL})
-        if not (some := len(self.overall_strategies)):
-            takers = "no entry takes every strategy" if self.is_board else "no strategy suits all"
-            found.append(f"There is no overall ranking, since {takers}.")
-        elif some < every:
-            found.append(
-                "The overall figures average the strategies that all models ran on every "
-                f"{self.roster.noun}: {some} of {every}."
-            )
-        if some and (apart := [m for m in self.models if m not in set(self.leaderboard["model"])]):
-            found.append(f"Ranked only in the strategies that they take: {', '.join(apart)}.")
-        if idle := [name for name in self.entries if name not in self.models]:
-            found.append(f"Left out, since they take none of the strategies: {', '.join(idle)}.")
         shared = len(self.shared_jobs)
         if shared < len(self.results):
             found.append(
@@ -338,6 +329,23 @@ class Study:
         return found
 
     @cached_property
+    def _on_overall(self) -> list[str]:
+        found, every = [], len(set(self.shared_strategies) - {OVERALL})
+        if not (some := self.overall_strategies):
+            takers = "no entry takes every strategy" if self.is_board else "no strategy suits all"
+            found.append(f"There is no overall ranking, since {takers}.")
+        elif len(some) < every:
+            found.append(
+                f"The overall figures average the {len(some)} of {every} strategies that all "
+                f"models ran on every {self.roster.noun}: {notes.some_of(some)}."
+            )
+        if some and (apart := [m for m in self.models if m not in set(self.leaderboard["model"])]):
+            found.append(f"{notes.all_of(apart)} took only some strategies, with no overall rank.")
+        if idle := [name for name in self.entries if name not in self.models]:
+            found.append(f"{notes.all_of(idle)} could take none of the strategies.")
+        return found
+
+    @cached_property
     def retried(self) -> "pd.Series[int]":
         """By model, strategy, case, target and seed: 1 if the job succeeded only on a retry."""
         return retried_jobs(self._every_job)
@@ -345,30 +353,31 @@ class Study:
     @cached_property
     def retry_notes(self) -> dict[str, str]:
         """For each model that has jobs which succeeded only after a failed attempt."""
-        return notes.on_retries(self.retried)
-
-    def notes_on(self, model: str) -> list[str]:
-        return self._notes_on[model]
+        found = notes.on_retries(self.retried)
+        return {model: note.replace(notes.WHO, model, 1) for model, note in found.items()}
 
     @cached_property
-    def _notes_on(self) -> dict[str, list[str]]:
-        others = (
-            notes.on_control(self.control_comparisons),
-            self.retry_notes,
-            notes.on_parts(self._every_job),
-        )
+    def conduct(self) -> dict[str, list[str]]:
+        """The notes on how each model was run, as `notes.sentences` takes them."""
+        others = notes.on_retries(self.retried), notes.on_parts(self._every_job)
         return {
-            model: notes.on_model(entry) + [some[model] for some in others if model in some]
+            model: notes.on_model(entry, (name for one, name in self.covered if one == model))
+            + [some[model] for some in others if model in some]
             for model, entry in self.entries.items()
         }
 
-    def footnotes(self, models: Sequence[str]) -> list[str]:
-        """All notes for a table or figure of `models`, each once."""
-        about: dict[str, list[str]] = {}
-        for model in models:
-            for note in self.notes_on(model):
-                about.setdefault(note, []).append(model)
-        return self.notes + [f"{', '.join(names)}: {note}" for note, names in about.items()]
+    @cached_property
+    def _notes_on(self) -> dict[str, list[str]]:
+        verdicts = notes.on_control(self.control_comparisons)
+        found = {m: notes.on_remarks(entry) + self.conduct[m] for m, entry in self.entries.items()}
+        return found | {model: [*found[model], verdict] for model, verdict in verdicts.items()}
+
+    def notes_on(self, *models: str) -> list[str]:
+        return notes.sentences({model: self._notes_on[model] for model in models})
+
+    def footnotes(self, models: Sequence[str], has_overall: bool = False) -> list[str]:
+        """For a table or figure of `models`. Only one that `has_overall` is told what that is."""
+        return self._on_runs + self._on_overall * has_overall + self.notes_on(*models)
 
     def labelled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """With columns that say, wherever a row is pasted, what its figures rest on."""

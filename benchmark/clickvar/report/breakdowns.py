@@ -43,5 +43,5 @@ def _table(study: Study, title: str, extent: str, side: str, figures: pd.DataFra
         f"{extent}. Means over the patients that have such a target, with 95% intervals by "
         f"{study.interval_name}. NSD at {study.tolerance_mm:g} mm."
     )
-    notes = study.footnotes(figures["model"].unique().tolist())
+    notes = study.footnotes(figures["model"].unique().tolist(), has_overall=True)
     return Table(title, caption, pd.DataFrame(cells), figures, notes)

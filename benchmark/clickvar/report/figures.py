@@ -12,6 +12,7 @@ import pandas as pd
 from clickvar.analysis.breakdowns import MM3_PER_ML, SIZE_EDGES_ML, SIZES
 from clickvar.analysis.cases import OVERALL
 from clickvar.analysis.study import Study
+from clickvar.common.counting import counted
 from clickvar.common.wording import one_line
 from clickvar.prompts.strategies import parse
 from clickvar.report.chart import Chart, Charts, Files
@@ -72,8 +73,9 @@ def _chart(
     panels: list[list[methodcaller]],
     legend: Sequence[str] = (),
     rows: Sequence[str] = (),
+    has_overall: bool = False,
 ) -> Chart:
-    caption = one_line(" ".join([caption, *study.footnotes(models)]))
+    caption = one_line(" ".join([caption, *study.footnotes(models, has_overall)]))
     return Chart(caption, study.synthetic, panels, [*map(one_line, legend)], [*map(one_line, rows)])
 
 
@@ -102,10 +104,11 @@ def _models_overall(study: Study) -> Chart | None:
             steps.append(_call("set_xlim", 0, max(1.1 * rows[metric].max(), 0.01)))
         panels.append([*steps, _call("set_xlabel", title), _call("grid", axis="x")])
     models = rows["model"].tolist()
-    caption = f"{study.extent()}. Means over patients and strategies, in the order of the ranking."
+    caption = f"Overall scores of the models on {study.extent()}."
+    caption += " Means over patients and strategies, in the order of the ranking."
     caption += f" Bars are 95% intervals by {study.interval_name}."
     caption += " Further models are in the tables." * (len(rows) < len(study.leaderboard))
-    return _chart(study, models, caption, panels, rows=models)
+    return _chart(study, models, caption, panels, rows=models, has_overall=True)
 
 
 def _models_by_strategy(study: Study) -> Chart:
@@ -119,7 +122,8 @@ def _models_by_strategy(study: Study) -> Chart:
         steps += _dots(rows, "dice", rows["strategy"].map(strategies.index) + shift, _look(number))
     bands = range(1, len(strategies), 2)
     steps += [_call("axhspan", y - 0.5, y + 0.5, color="#f1f3f6", lw=0, zorder=0) for y in bands]
-    caption = f"{study.extent_of(strategies)}. Means over patients, on the shared jobs."
+    caption = f"Dice by model and strategy on {study.extent_of(strategies)}."
+    caption += " Means over patients, on the jobs that the models share."
     caption += f" Bars are 95% intervals by {study.interval_name}."
     caption += " The rest is in the tables." * ((strategies, models) != (every, study.models))
     return _chart(study, models, caption, [steps], models, strategies)
@@ -168,7 +172,8 @@ def _score_by_round(study: Study, model: str) -> Chart | None:
             }
             steps.append(_call("plot", other[across], other["dice"], **dashes))
         panels.append([*steps, _call("locator_params", "x", integer=True)])
-    return _chart(study, [model], f"{study.subject(model)}. {method}", panels, names)
+    caption = f"Dice by {'round and ' * bool(longer)}effort for {study.subject(model)}. {method}"
+    return _chart(study, [model], caption, panels, names)
 
 
 def _score_by_clicks(study: Study, model: str) -> Chart | None:
@@ -200,10 +205,9 @@ def _score_by_clicks(study: Study, model: str) -> Chart | None:
         steps += [_call("set_ylim", bottom=0)] * (metric == "within_case_sd")
         steps += [_call("set_xticks", counts, list(map(str, counts))), _call("minorticks_off")]
         panels.append([*steps, _call("grid", axis="y")])
-    method = " Bars show the SD over seeds of the mean over patients." * (
-        "within_case_sd" in titles
-    )
-    return _chart(study, [model], f"{study.subject(model)}.{method}", panels, [*drawn.values()])
+    caption = f"Scores by number of clicks for {study.subject(model)}. Means over patients."
+    caption += " Bars show the SD of that mean over seeds." * ("within_case_sd" in titles)
+    return _chart(study, [model], caption, panels, [*drawn.values()])
 
 
 def _case_spread(study: Study, model: str) -> Chart:
@@ -213,8 +217,10 @@ def _case_spread(study: Study, model: str) -> Chart:
     means = jobs.groupby(["case", "target"])["dice"].mean().nsmallest(_MOST_ROWS)
     places = means.index.get_indexer(pd.MultiIndex.from_frame(jobs[["case", "target"]]))
     jobs, places = jobs[places >= 0], places[places >= 0]
-    method = f"{strategy}, the {len(means)} worst {study.roster.noun}s: "
-    method += "a dot for each seed, a bar for the mean."
+    caption = (
+        f"Spread of Dice with {strategy} for {study.subject(model)}. Rows are the worst "
+        f"{counted(len(means), study.roster.noun)}, with a dot for each seed and a bar at the mean."
+    )
     steps = [
         _call("plot", jobs["dice"], places, "o", color=_COLOURS[1], alpha=0.35, mew=0),
         _call("plot", means, range(len(means)), "|", color=_COLOURS[0], markersize=7, mew=1.2),
@@ -222,7 +228,7 @@ def _case_spread(study: Study, model: str) -> Chart:
         _call("grid", axis="x"),
     ]
     names = [study.roster.title(*target) for target in means.index]
-    return _chart(study, [model], f"{study.subject(model)}. {method}", [steps], rows=names)
+    return _chart(study, [model], caption, [steps], rows=names)
 
 
 def _score_by_size(study: Study, model: str) -> Chart | None:
@@ -252,8 +258,9 @@ def _score_by_size(study: Study, model: str) -> Chart | None:
             _call("set", xlim=(low, high), ylim=(-0.03 * top, 1.03 * top)),
         ]
         panels.append([*steps, _call("minorticks_off"), _call("grid")])
-    method = "A dot for each target, and a line for the mean over patients in each class of size."
-    return _chart(study, [model], f"{model} on {study.extent()}. {method}", panels)
+    caption = f"Dice by size for {model} on {study.extent()}. Each dot is a target,"
+    caption += " and each line the mean over patients in a class of size."
+    return _chart(study, [model], caption, panels, has_overall=True)
 
 
 _SUFFIXES = (".svg", ".pdf", ".png")

@@ -57,7 +57,8 @@ def leaderboard_table(study: Study, strategy: str = OVERALL) -> Table:
         f"patients: for scores by {study.interval_name}; for ranks by a percentile bootstrap."
     )
     title = "Leaderboard" + ("" if strategy == OVERALL else f" for {strategy}")
-    return Table(title, caption, pd.DataFrame(cells), figures, study.footnotes(study.models), 2)
+    notes = study.footnotes(study.models, strategy == OVERALL or not study.overall_strategies)
+    return Table(title, caption, pd.DataFrame(cells), figures, notes, 2)
 
 
 def headline_tables(study: Study) -> list[Table]:
@@ -83,7 +84,7 @@ def write_leaderboard(study: Study, out: Path) -> None:
         "interval_name": study.interval_name,
         "effort": study.effort,
         "within": study.within,
-        "notes": study.footnotes(study.models),
+        "notes": study.footnotes(study.models, has_overall=True),
         "overall": scopes.pop(OVERALL, []),
         "strategies": scopes,
         "left_out": {name: one.left_out for name, one in study.entries.items() if one.left_out},

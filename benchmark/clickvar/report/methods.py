@@ -1,11 +1,11 @@
 """One paragraph for a paper's methods, with its references. It states only what the runs did."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from clickvar.analysis.cases import OVERALL
-from clickvar.analysis.notes import on_control
+from clickvar.analysis.notes import all_of, remarks, sentences
 from clickvar.analysis.study import Study
 from clickvar.analysis.targets import structures_in_words
 from clickvar.common.counting import counted
@@ -31,13 +31,12 @@ Phrase = str | tuple[str, str]
 def write_methods(study: Study, out: Path) -> None:
     parts = _data, _prompts, _metrics, _statistics
     phrases = [phrase for part in parts for phrase in part(study)]
-    verdicts = tuple(on_control(study.control_comparisons).values())  # those are results
-    phrases += [note for note in study.footnotes(study.models) if not note.endswith(verdicts)]
+    phrases += study.notes + sentences({model: study.conduct[model] for model in study.models})
     markdown = latex = ""
     keys = []
     for phrase in phrases:
         text, key = (phrase, "") if isinstance(phrase, str) else phrase
-        space = " " * (text[0] not in ".,")
+        space = " " * (not re.match("[.,]( |$)", text))
         markdown += space + markdown_text(f"x{text}")[1:] + f" [@{key}]" * bool(key)
         latex += space + latex_text(text) + rf"~\cite{{{key}}}" * bool(key)
         keys.append(key)
@@ -49,23 +48,20 @@ def write_methods(study: Study, out: Path) -> None:
     (out / "methods.bib").write_text(f"% {MARK}\n\n{cited}", encoding="utf-8")
 
 
-def _all_of(names: Iterable[str], last_word: str = "and") -> str:
-    *others, last = dict.fromkeys(names)
-    return f"{', '.join(others)} {last_word} {last}" if others else last
-
-
 def _data(study: Study) -> Iterator[Phrase]:
     yield "We evaluated"
     for place, model in enumerate(study.models, 1):
         if place > 1:
             yield "and" if place == len(study.models) else ","
-        yield model, _OF_MODELS.get(study.entries[model].record.model, "")
+        entry = study.entries[model]
+        yield model, _OF_MODELS.get(entry.record.model, "")
+        yield from (f"({remark.removesuffix('.')})" for remark in remarks(entry))
     versions = [run.manifest.versions.get("clickvar", "") for run in study.runs]
-    yield f"with clickvar {_all_of(versions)}".strip(), "clickvar"
+    yield f"with clickvar {all_of(versions)}".strip(), "clickvar"
     yield ", which builds on the protocol of Li et al.", "li2023assessing"
     rows = study.targets
     targets = counted(len(rows[["case", "target"]].drop_duplicates()), "target")
-    structures = _all_of(structures_in_words([name]) for name in rows["structure"].unique())
+    structures = all_of(structures_in_words([name]) for name in rows["structure"].unique())
     yield (
         f". The data were {study.data_name}: {targets} ({structures}) in "
         f"{counted(rows['case'].nunique(), 'case')} of "
@@ -76,17 +72,17 @@ def _data(study: Study) -> Iterator[Phrase]:
     if sizes and study.roster.has_pieces:
         yield (
             "Where a structure had several separate pieces, each of at least "
-            f"{_all_of(sizes, 'or')} cubic millimetres was a target of its own."
+            f"{all_of(sizes, 'or')} cubic millimetres was a target of its own."
         )
 
 
 def _prompts(study: Study) -> Iterator[Phrase]:
     names = study.targets["strategy"].unique().tolist()
     if len(names) <= _MOST_EXPLAINED:
-        named = _all_of(f"{name} ({in_words(name)})" for name in names)
+        named = all_of(f"{name} ({in_words(name)})" for name in names)
     else:
         example = next((name for name in names if "+" in name), names[0])
-        named = f"{_all_of(names)}. For example, {example} is {in_words(example)}"
+        named = f"{all_of(names)}. For example, {example} is {in_words(example)}"
     yield f"We prompted with {counted(len(names), 'strategy')}: {named}."
     if any(re.search("center|margin|boundary", name) for name in names):
         kernel = "in 3D" if study.runs[0].manifest.prompts.kernel == "3d" else "in the axial plane"

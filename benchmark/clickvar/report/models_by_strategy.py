@@ -53,9 +53,7 @@ def _table(study: Study, metric: str, title: str, strategies: list[str]) -> Tabl
     )
     averaged = counted(len(study.overall_strategies), "strategy")
     caption += f" Overall is the mean over {averaged}." * (OVERALL in strategies)
-    caption += " A dash means not run." * (
-        len(texts) < len(strategies) * len(study.models)
-    )
+    caption += " A dash means not run." * (len(texts) < len(strategies) * len(study.models))
     caption += " Bold marks the highest mean, and is not a test." * bool(bold)
-    notes = study.footnotes(study.models)
+    notes = study.footnotes(study.models, OVERALL in strategies)
     return Table(title, caption, pd.DataFrame(cells), figures, notes, bold=frozenset(bold))

@@ -105,7 +105,7 @@ def _between_models(study: Study, strategy: str) -> Table:
     family = "Holm's correction for each metric" if strategy == OVERALL else "exploratory"
     caption = f"{study.extent(strategy)}. Wilcoxon signed-rank test, paired by patient;"
     caption += f" {family}. {_PAIRED_INTERVALS}"
-    notes = study.footnotes(study.models)
+    notes = study.footnotes(study.models, strategy == OVERALL)
     return Table("Between models", caption, pd.DataFrame(cells), figures, notes, 3)
 
 
