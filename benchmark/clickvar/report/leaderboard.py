@@ -124,6 +124,5 @@ def _aligned(table: Table) -> list[str]:
 
 
 def _wrapped(lines: list[str]) -> list[str]:
-    return [
-        textwrap.fill(wording.one_line(line), _COLUMNS, subsequent_indent="  ") for line in lines
-    ]
+    wrapper = textwrap.TextWrapper(_COLUMNS, subsequent_indent="  ", break_on_hyphens=False)
+    return [wrapper.fill(wording.one_line(line)) for line in lines]
