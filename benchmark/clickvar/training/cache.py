@@ -15,7 +15,7 @@ from clickvar.common.digests import digest
 from clickvar.data.datasets import Dataset, open_dataset, read_splits
 from clickvar.data.fingerprints import fingerprint
 from clickvar.data.listing import Case
-from clickvar.data.loading import read_case
+from clickvar.data.loading import LoadedCase, read_case
 from clickvar.data.splits import plain_split
 from clickvar_algorithm.promise.architecture import Architecture
 from clickvar_algorithm.promise.intensity import Intensity
@@ -24,6 +24,7 @@ from clickvar_algorithm.promise.training.cache import FORMAT_VERSION, FULL, Cach
 from clickvar_algorithm.promise.training.recipes import Recipe
 from clickvar_contract import ClickvarError, Volume
 from clickvar_contract.files import replacing
+from clickvar_contract.images.labels import Choice
 from clickvar_contract.volume import bounding_box
 
 VALIDATION_SHARE = 0.1
@@ -90,12 +91,11 @@ def make_cache(folder: Path, datasets: list[Dataset], size: Architecture) -> Cac
                 say(f"note: {case.id} is left out: {loaded.why_empty}")
                 continue
             scan, label = (volume.reoriented("LPS") for volume in loaded.scan_and_label())
-            scan_digest = scan.digest()
-            key = digest(
-                FORMAT_VERSION, size.step_mm, size.smoothed, scan_digest, label.tight().digest()
-            )
+            scan_digest, ignored = scan.digest(), _ignored_voxels(loaded)
+            masks = [mask.tight().digest() for mask in (label, ignored) if mask is not None]
+            key = digest(FORMAT_VERSION, size.step_mm, size.smoothed, scan_digest, *masks)
             if not (folder / f"{key}.npz").exists():
-                _write_case(case, scan, label, size, folder / key)
+                _write_case(case, scan, label, ignored, size, folder / key)
             entries.append(
                 Entry(case.id, split, dataset.synthetic, key, scan_digest, fingerprint(scan))
             )
@@ -115,6 +115,14 @@ def make_cache(folder: Path, datasets: list[Dataset], size: Architecture) -> Cac
     return Cache(folder, size.step_mm, intensity, entries)
 
 
+def _ignored_voxels(loaded: LoadedCase) -> Volume | None:
+    """As LPS, if the case has any."""
+    if (value := loaded.source.structures.ignored) is None:
+        return None
+    mask = loaded.labels.mask(Choice(0, (value,)))
+    return mask.placed_on(loaded.scan.grid).reoriented("LPS") if mask.array.any() else None
+
+
 def _role(dataset: Dataset) -> Literal["train", "val"]:
     return SPLITS[plain_split(dataset.split or "") == "val"]
 
@@ -129,10 +137,16 @@ def intensity_of(values: NDArray[np.float64], counts: NDArray[np.int64]) -> Inte
     return Intensity(float(low), float(high), float(mean), sd)
 
 
-def _write_case(case: Case, scan: Volume, label: Volume, size: Architecture, stem: Path) -> None:
+def _write_case(
+    case: Case, scan: Volume, label: Volume, ignored: Volume | None, size: Architecture, stem: Path
+) -> None:
     ras = scan.reoriented("RAS")
     lattice = Lattice(ras.grid, size.step_mm, size.smoothed)
-    coverage = np.rint(lattice.whole(label.reoriented("RAS").array) * FULL).astype(np.uint8)
+
+    def shares(mask: Volume) -> NDArray[np.uint8]:
+        return np.rint(lattice.whole(mask.reoriented("RAS").array) * FULL).astype(np.uint8)
+
+    coverage = shares(label)
     box = bounding_box(coverage)
     if box is None:
         raise ClickvarError(f"{case.id}: the label vanishes when resampled to {size.step_mm} mm")
@@ -144,6 +158,9 @@ def _write_case(case: Case, scan: Volume, label: Volume, size: Architecture, ste
     resampled /= unit
     with replacing(stem.with_suffix(".npy")) as path:
         np.save(path, np.rint(resampled, out=resampled).astype(np.int16))
+    if ignored is not None:
+        with replacing(stem.with_suffix(".ignored.npy")) as path:
+            np.save(path, shares(ignored))
     with replacing(stem.with_suffix(".npz")) as path:
         start = [side.start for side in box]
         np.savez_compressed(path, unit=unit, label=coverage[box], label_start=start)

@@ -36,13 +36,13 @@ def test_the_papers_patches_have_ten_foreground_clicks_or_twenty_background_ones
     for batch in drawn:
         expected = [True] * 10 if batch.labels.sum() >= 10 else [False] * 20
         assert at_clicks(batch.labels, batch.places)[0].tolist() == expected
-    windows, _, labels = map(torch.cat, zip(*with_lesion, strict=True))
+    windows, _, labels, _ = map(torch.cat, zip(*with_lesion, strict=True))
     assert windows[labels].mean() > windows[~labels].mean() + 0.5
 
 
 def test_click_windows_are_centred_on_clicks_in_the_lesion(click_windows):
     near, brighter = [], []
-    for windows, places, labels in batches(click_windows, 10, 4):
+    for windows, places, labels, _ in batches(click_windows, 10, 4):
         assert ((places.amin(1) + places.amax(1)) // 2 - 16).abs().max() <= 1
         reach = functional.max_pool3d(labels.float(), 3, 1, 1)
         near.append(at_clicks(reach, places).mean())

@@ -36,7 +36,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class CachedCase:
-    """`KEY.npy` is the scan in int16, to be mapped; `KEY.npz` has the label's box, and the rest."""
+    """`KEY.npy` is the scan in int16, to be mapped; `KEY.npz` has the label's box, and the rest.
+
+    A case with ignored voxels also has `KEY.ignored.npy`, of the scan's shape.
+    """
 
     folder: Path
     entry: Entry
@@ -45,6 +48,11 @@ class CachedCase:
     def scan(self) -> NDArray[np.int16]:
         array: NDArray[np.int16] = np.load(self.folder / f"{self.entry.key}.npy", mmap_mode="r")
         return array
+
+    @cached_property
+    def _ignored(self) -> NDArray[np.uint8] | None:
+        path = self.folder / f"{self.entry.key}.ignored.npy"
+        return np.load(path, mmap_mode="r") if path.exists() else None
 
     @cached_property
     def _rest(self) -> tuple[float, NDArray[np.uint8], Box]:
@@ -65,15 +73,21 @@ class CachedCase:
         return np.add(np.argwhere(label >= least), [side.start for side in box], dtype=np.int64)
 
     def cut(self, box: Box, padding: float) -> NDArray[np.float32]:
-        """Two channels: the scan's values, and the share of each voxel that the label covers."""
+        """Two channels: the scan's values, and the share of each voxel that the label covers.
+
+        A case with ignored voxels has their share as a third.
+        """
         unit, label, label_box = self._rest
-        both = np.zeros((2, *(side.stop - side.start for side in box)), np.float32)
-        both[0] = padding
+        channels = 2 if self._ignored is None else 3
+        cut = np.zeros((channels, *(side.stop - side.start for side in box)), np.float32)
+        cut[0] = padding
         if part := overlap(box, tuple(slice(0, size) for size in self.scan.shape)):
-            both[0][within(part, box)] = self.scan[part] * np.float32(unit)
+            cut[0][within(part, box)] = self.scan[part] * np.float32(unit)
+            if self._ignored is not None:
+                cut[2][within(part, box)] = self._ignored[part] / np.float32(FULL)
         if part := overlap(box, label_box):
-            both[1][within(part, box)] = label[within(part, label_box)] / np.float32(FULL)
-        return both
+            cut[1][within(part, box)] = label[within(part, label_box)] / np.float32(FULL)
+        return cut
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from torch.nn import functional
 from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.resampling import grown, overlap
 from clickvar_algorithm.promise.training.cache import CachedCase
-from clickvar_algorithm.promise.training.patches import Batch
+from clickvar_algorithm.promise.training.patches import Batch, ignored_in
 from clickvar_algorithm.promise.training.recipes import Recipe
 
 CLICK_COUNTS = (1, 1, 1, 1, 2, 3, 5, 5, 5, 10, 20, 100)
@@ -34,11 +34,11 @@ class Source:
     def __init__(self, case: CachedCase, side: int, device: torch.device) -> None:
         box = overlap(grown(case.label_box, side), tuple(slice(0, n) for n in case.scan.shape))
         assert box is not None
-        both = case.cut(box, padding=0)
-        self.values = torch.from_numpy(both).to(device)[None]
-        self.shape = np.array(both.shape[1:])
+        cut = case.cut(box, padding=0)
+        self.values = torch.from_numpy(cut).to(device)[None]
+        self.shape = np.array(cut.shape[1:])
         self.foreground = case.foreground - [along.start for along in box]
-        coverage = both[1][tuple(self.foreground.T)]
+        coverage = cut[1][tuple(self.foreground.T)]
         self.edge = self.foreground[coverage <= max(0.9, coverage.min())]
 
     def sampled(self, where: Tensor) -> Tensor:
@@ -78,16 +78,20 @@ class ClickWindows:
         plans = [self._plan(random, source, clicks, n >= size) for n, source in enumerate(sources)]
         knots, places = (self._tensor(np.stack(part)) for part in zip(*plans, strict=True))
         wheres = self._smooth(knots.movedim(-1, 1)).movedim(1, -1)
-        both = torch.cat([source.sampled(at) for source, at in zip(sources, wheres, strict=True)])
+        cuts = [source.sampled(at) for source, at in zip(sources, wheres, strict=True)]
+        both = torch.cat([cut[:, :2] for cut in cuts])
         unmirrored = wheres[:size].abs().amax(-1)[:, None] <= 1
         values, coverage = both[:size, :1], both[:size, 1:] * unmirrored
         # Some lesions move into the tissue beside another case's lesion.
         values[:pasted] = torch.lerp(both[size:, :1], values[:pasted], coverage[:pasted])
+        ignored = torch.cat([ignored_in(cut[:, 2:]) for cut in cuts[size:] + cuts[pasted:size]])
 
         windows = self.intensity.normalise(self._shaded(random, values, coverage))[:, 0]
         labels = coverage[:, 0] > 0.5
         scanned = self._field_of_view(random, labels)
-        return Batch(windows * scanned, places[:size], labels & scanned)
+        return Batch(
+            windows * scanned, places[:size], labels & scanned, ignored & scanned & ~labels
+        )
 
     def _plan(
         self, random: Generator, source: Source, clicks: int, aside: bool

@@ -112,7 +112,7 @@ class Training:
     def backward(self, batch: Batch) -> torch.Tensor:
         with computing_in(self.device, self.precision):
             logits = self.model(batch.windows, batch.places)
-        loss = segmentation_loss(logits, batch.labels)
+        loss = segmentation_loss(logits, batch.labels, batch.ignored)
         loss.backward()
         return loss.detach()
 

@@ -11,9 +11,13 @@ _region_loss = DiceCELoss(
 )
 
 
-def segmentation_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """`logits` is (batch, class, z, y, x); `labels` is boolean, without the class axis."""
-    logits, target = logits.contiguous(), labels.float()
+def segmentation_loss(logits: Tensor, labels: Tensor, ignored: Tensor) -> Tensor:
+    """`logits` is (batch, class, z, y, x); the others are boolean, without the class axis.
+
+    An ignored voxel counts as rightly predicted background, so it adds no loss and no gradient.
+    """
+    background = logits.new_tensor([0, -1000]).view(2, 1, 1, 1)
+    logits, target = torch.where(ignored[:, None], background, logits).contiguous(), labels.float()
     errors = (edges(logits.softmax(1)[:, 1]) - edges(target)).square().mean((1, 2, 3))
     region: Tensor = _region_loss(logits, target[:, None])
     return region + EDGE_WEIGHT * (errors * labels.any((1, 2, 3))).mean()

@@ -27,6 +27,12 @@ class Batch(NamedTuple):
     windows: Tensor  # (batch, z, y, x), normalised
     places: Tensor  # (batch, click, zyx)
     labels: Tensor  # (batch, z, y, x), boolean
+    ignored: Tensor  # as `labels`: the voxels that are neither foreground nor background
+
+
+def ignored_in(shares: Tensor) -> Tensor:
+    """`shares` is a cut's third channel, as (..., 1, z, y, x), or (..., 0, z, y, x) without one."""
+    return (shares > 0.5).any(-4)
 
 
 class Patches:
@@ -53,14 +59,15 @@ class Patches:
 
     def batch(self, random: Generator, numbers: list[int]) -> Batch:
         """One window from each of these cases."""
-        windows, labels = zip(*(self._patch(random, self.cases[n]) for n in numbers), strict=True)
+        patches = [self._patch(random, self.cases[number]) for number in numbers]
+        windows, labels, ignored = map(torch.stack, zip(*patches, strict=True))
         places = [self._clicks(random, label) for label in labels]
         # Where a batch has both kinds of window, those with ten clicks give each twice.
         most = max(map(len, places))
         places = [clicks.repeat(most // len(clicks), 1) for clicks in places]
-        return Batch(torch.stack(windows), torch.stack(places), torch.stack(labels))
+        return Batch(windows, torch.stack(places), labels, ignored)
 
-    def _patch(self, random: Generator, case: CachedCase) -> tuple[Tensor, Tensor]:
+    def _patch(self, random: Generator, case: CachedCase) -> tuple[Tensor, Tensor, Tensor]:
         if random.random() < 0.5:
             centre = random.choice(case.foreground)
         else:
@@ -69,7 +76,8 @@ class Patches:
         cut = torch.from_numpy(case.cut(box, padding=self.intensity.mean)).to(self.device)
         self.augment.set_random_state(int(random.integers(2**31)))
         patch = self.augment({"scan": cut[:1], "label": cut[1:]})
-        return self.intensity.normalise(patch["scan"][0]), patch["label"][0] > 0.5
+        window, shares = self.intensity.normalise(patch["scan"][0]), patch["label"]
+        return window, shares[0] > 0.5, ignored_in(shares[1:])
 
     @staticmethod
     def _clicks(random: Generator, label: Tensor) -> Tensor:

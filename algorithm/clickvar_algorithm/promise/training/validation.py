@@ -7,6 +7,7 @@ from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.network import Network
 from clickvar_algorithm.promise.resampling import window_box
 from clickvar_algorithm.promise.training.cache import CachedCase
+from clickvar_algorithm.promise.training.patches import ignored_in
 from clickvar_algorithm.promise.windows import window_centre
 
 
@@ -26,12 +27,13 @@ def validation_dice(
             prompts = random.choice(case.foreground, (click_counts.count(count), count))
             boxes = [window_box(window_centre(clicks), network.size.window) for clicks in prompts]
             cuts = torch.from_numpy(np.stack([case.cut(box, intensity.mean) for box in boxes]))
-            values, coverage = cuts.to(device).unbind(1)
+            cuts = cuts.to(device)
+            values, coverage = cuts[:, 0], cuts[:, 1]
             places = prompts - np.array([[[side.start for side in box]] for box in boxes])
             logits = network(
                 intensity.normalise(values), torch.from_numpy(places).float().to(device)
             )
-            masks = logits[:, 1] > logits[:, 0]
+            masks = (logits[:, 1] > logits[:, 0]) & ~ignored_in(cuts[:, 2:])
             shared = (masks & (coverage > 0.5)).sum((1, 2, 3))
             dice = 2 * shared / (masks.sum((1, 2, 3)) + len(case.foreground))
             scores.setdefault("synthetic" if case.entry.synthetic else "real", []).extend(
