@@ -26,9 +26,9 @@ CPU = torch.device("cpu")
 SHORT = {"step_mm": 1.5, "window": 16, "tile": 2, "batch": 2, "steps_per_epoch": 3}
 
 
-def history(folder):
+def history(folder, columns=("epoch", "loss", "dice", "dice_real")):
     with (folder / "history.csv").open() as file:
-        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+        return [{key: float(row[key] or "nan") for key in columns} for row in csv.DictReader(file)]
 
 
 def arguments(data, out, settings):
@@ -119,6 +119,18 @@ def test_more_epochs_extend_a_training_and_another_recipe_does_not(tiny_data, tm
     recipe.changed({"seed": 1}).write(tmp_path / "recipe.json")
     with pytest.raises(ClickvarError, match=r"seed=0 \(not 1\)"):
         Training(tmp_path, CPU, "float32")
+
+
+def test_the_history_has_times_even_if_the_training_began_without(tiny_data, tmp_path):
+    prepare(tmp_path, [tiny_data], (), RECIPES["tiny"].changed(SHORT | {"epochs": 3}))
+    training = Training(tmp_path, CPU, "float32")
+    training.history = [{"epoch": 1, "loss": 1.0, "dice": 0.0, "dice_real": 0.0}]
+    start = time.perf_counter()
+    training.run()
+    elapsed = time.perf_counter() - start
+    _, *timed = history(tmp_path, ("step_seconds", "seconds"))
+    assert [0 < 3 * epoch["step_seconds"] < epoch["seconds"] for epoch in timed] == [True, True]
+    assert sum(epoch["seconds"] for epoch in timed) < elapsed
 
 
 def test_the_best_epoch_is_kept_while_the_last_moves_on(tiny_data, tmp_path, monkeypatch):

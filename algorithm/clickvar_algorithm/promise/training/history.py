@@ -1,4 +1,4 @@
-"""The loss and validation Dice of each epoch, as a table and a plot."""
+"""The loss, validation Dice and time of each epoch, as a table and a plot."""
 
 import csv
 from pathlib import Path
@@ -10,7 +10,7 @@ Epoch = dict[str, float]
 
 def write_history(folder: Path, epochs: list[Epoch]) -> None:
     with (folder / "history.csv").open("w", newline="") as file:
-        table = csv.DictWriter(file, list(epochs[0]))
+        table = csv.DictWriter(file, list(epochs[-1]))  # an older training has no times
         table.writeheader()
         table.writerows(epochs)
 

@@ -5,6 +5,7 @@ is saved after each epoch needs only the weights and the optimiser to resume exa
 """
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -82,8 +83,9 @@ class Training:
         )
         with Progress(console=console, refresh_per_second=2, speed_estimate_period=3600) as bar:
             task = bar.add_task("Training", total=epochs * self.steps, completed=done * self.steps)
+            self._recorded_at = time.perf_counter()
             for epoch in range(done, epochs):
-                total = torch.zeros((), device=self.device)
+                total, start = torch.zeros((), device=self.device), time.perf_counter()
                 for step, batch in enumerate(self.batches(epoch)):
                     total += self.backward(batch)
                     self.update(self.rate(epoch, step))
@@ -93,7 +95,8 @@ class Training:
                 if not total.isfinite():
                     raise ClickvarError(f"the loss is not finite in epoch {epoch + 1}")
                 if self.rank == 0:
-                    self._finish_epoch(total.item() / self.steps / self.processes)
+                    loss = total.item() / self.steps / self.processes
+                    self._finish_epoch(loss, (time.perf_counter() - start) / self.steps)
                     console.print(", ".join(f"{k} {v:.4g}" for k, v in self.history[-1].items()))
 
     def batches(self, epoch: int) -> Iterator[Batch]:
@@ -134,7 +137,7 @@ class Training:
             for (share, decay), parameters in groups.items()
         ]
 
-    def _finish_epoch(self, loss: float) -> None:
+    def _finish_epoch(self, loss: float, step_seconds: float) -> None:
         with computing_in(self.device, self.precision):
             dice = validation_dice(
                 self.network,
@@ -144,7 +147,10 @@ class Training:
             )
         record = {"epoch": len(self.history) + 1, "loss": loss, "dice": fmean(dice.values())}
         best = all(record["dice"] > earlier["dice"] for earlier in self.history)
-        self.history.append(record | {f"dice_{kind}": value for kind, value in dice.items()})
+        record |= {f"dice_{kind}": value for kind, value in dice.items()}
+        before, self._recorded_at = self._recorded_at, time.perf_counter()
+        times = {"step_seconds": step_seconds, "seconds": self._recorded_at - before}
+        self.history.append(record | times)
 
         digests = sorted(
             {
