@@ -1,7 +1,9 @@
-"""ProMISe from scan and clicks to mask, beside the floor that its matrix products set."""
+"""ProMISe from scan and clicks to mask, beside the floor that its matrix products set.
+
+On a GPU it is also compared with the reference outputs, since CI has none to do that on.
+"""
 
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,20 +16,24 @@ from math import prod
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from clickvar.runtimes.hardware import visible_gpus
 from clickvar_contract import Clicks, Grid, Model, Setup, Volume
 from perf.row import Row
 
 SEEDED_CHECKPOINT = Path(__file__).parent.parent / "tests/algorithm/promise/seeded_checkpoint.py"
 TARGETS_OVER_FLOOR = {"bfloat16": 1.3}
+H100_NEW_MS, H100_SEEN_MS = 25, 3
+NO_GPU = "unmeasured: no GPU with bfloat16"
 # Rows, inputs and outputs. A CPU is fastest on what fits its cache, and a GPU on large products.
 CPU_PRODUCTS = (2048, 768, 1024), (2048, 768, 3072), (2048, 3072, 768)
 GPU_PRODUCTS = (8192, 768, 3072), (32768, 3072, 768), (8192, 8192, 8192)
 
 Shape = Sequence[int]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,12 +64,12 @@ def measure(data: Path) -> list[Row]:
         folder = Path(name)
         write_seeded_weights(folder)
         rows = [*cpu_rows(folder, "bfloat16"), *cpu_rows(folder, "float32")]
-        return [*rows, *gpu_rows(folder), *compact_rows()]
+        return [*rows, *gpu_rows(folder, data), *compact_rows()]
 
 
 def cpu_rows(weights: Path, precision: str) -> list[Row]:
     what, target = f"ProMISe, new window, CPU, {precision}", TARGETS_OVER_FLOOR.get(precision)
-    timing = _apart(weights, "cpu", precision, windows=5)
+    timing = _apart(_time_model, weights, "cpu", precision, 5)
     if timing is None:
         return [Row(what, "unmeasured: this CPU has no bfloat16", "", f"{target}× the floor", None)]
     ratio, share = timing.new_s / timing.floor_s, timing.new_s / timing.seen_s
@@ -92,18 +98,56 @@ def cpu_rows(weights: Path, precision: str) -> list[Row]:
     ]
 
 
-def gpu_rows(weights: Path) -> list[Row]:
-    what, target = "ProMISe, new window, GPU, bfloat16", "40 ms on an H100"
-    timing = shutil.which("nvidia-smi") and _apart(weights, "cuda", "bfloat16", windows=20)
-    if not timing:
-        return [Row(what, "unmeasured: no GPU with bfloat16", "", target, None)]
-    new, seen, floor = (f"{1e3 * s:.1f} ms" for s in (timing.new_s, timing.seen_s, timing.floor_s))
-    return [
-        Row(what, new, f"floor {floor}: {timing.floor_terms}", target, timing.new_s <= 0.04),
-        Row(
-            "ProMISe, new clicks in a window already seen, GPU", seen, f"new window {new}", "", None
-        ),
+def has_gpu() -> bool:
+    return any(gpu.has_bfloat16 for gpu in visible_gpus()[:1])
+
+
+def gpu_rows(weights: Path, data: Path) -> list[Row]:
+    references = [
+        _apart(reference_row, weights, data, "cuda", precision)
+        if has_gpu()
+        else Row(f"ProMISe, reference outputs, GPU, {precision}", NO_GPU, "", "they match", None)
+        for precision in ("float32", "bfloat16")
     ]
+    timing = _apart(_time_model, weights, "cuda", "bfloat16", 20) if has_gpu() else None
+    return [*references, *gpu_timing_rows(timing)]
+
+
+def reference_row(weights: Path, data: Path, device: str, precision: str) -> Row:
+    from tests.algorithm.promise import golden
+
+    from clickvar_algorithm.promise.model import Promise
+
+    predictor = Promise(Setup(weights, {"precision": precision}, device)).predictor
+    stages = golden.stage_errors(predictor)
+    differing, on_ct = golden.ct_errors(predictor, data)
+    error = np.max([*stages.values(), *on_ct.values()])  # unlike `max`, it keeps a NaN
+    most_error, most_differing = (
+        golden.RELATIVE_ERROR[precision],
+        golden.DIFFERING_VOXELS[precision],
+    )
+    shares = ", ".join(f"{share:.4%} `{mode}`" for mode, share in differing.items())
+    return Row(
+        f"ProMISe, reference outputs, {'GPU' if device == 'cuda' else 'CPU'}, {precision}",
+        f"relative error {stages['logits']:.1e} in the logits and {error:.1e} at worst; "
+        f"mask voxels that differ: {shares}",
+        "the authors' implementation",
+        f"under {most_error:.0e} and {most_differing:.2%}",
+        bool(error < most_error and max(differing.values()) < most_differing),
+    )
+
+
+def gpu_timing_rows(timing: Timing | None) -> list[Row]:
+    def row(what: str, seconds: float | None, beside: str, most_ms: int) -> Row:
+        what, target = f"ProMISe, {what}, GPU, bfloat16", f"{most_ms} ms on an H100"
+        if seconds is None:
+            return Row(what, NO_GPU, "", target, None)
+        return Row(what, f"{1e3 * seconds:.1f} ms", beside, target, 1e3 * seconds <= most_ms)
+
+    floor = f"floor {1e3 * timing.floor_s:.1f} ms: {timing.floor_terms}" if timing else ""
+    new = row("new window", timing and timing.new_s, floor, H100_NEW_MS)
+    seen, beside = "new clicks in a window already seen", f"new window {new.measured}"
+    return [new, row(seen, timing and timing.seen_s, beside, H100_SEEN_MS)]
 
 
 def compact_rows() -> list[Row]:
@@ -125,10 +169,10 @@ def compact_rows() -> list[Row]:
     return rows
 
 
-def _apart(weights: Path, device: str, precision: str, windows: int) -> Timing | None:
+def _apart(work: Callable[..., T], *arguments: object) -> T:
     """In a process of its own, so that the peak memory is this model's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_time_model, weights, device, precision, windows).result()
+        return pool.submit(work, *arguments).result()
 
 
 def _time_model(weights: Path, device: str, precision: str, windows: int) -> Timing | None:
@@ -137,8 +181,6 @@ def _time_model(weights: Path, device: str, precision: str, windows: int) -> Tim
     from clickvar_algorithm.promise.hardware import fastest_precision
     from clickvar_algorithm.promise.model import Promise
 
-    if device == "cuda" and not torch.cuda.is_available():
-        return None
     if precision not in ("float32", fastest_precision(torch.device(device))):
         return None
     model = Promise(Setup(weights, {"precision": precision}, device))

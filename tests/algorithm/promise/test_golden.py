@@ -1,22 +1,13 @@
 """Full-size ProMISe against what the authors' implementation gave for the seeded checkpoint."""
 
-import json
-from pathlib import Path
-
-import numpy as np
 import pytest
 import torch
 
-from algorithm.promise.seeded_checkpoint import checkpoint, uniform
-from clickvar_algorithm.promise.hardware import choose_device, computing_in, fastest_precision
+from algorithm.promise.golden import DIFFERING_VOXELS, RELATIVE_ERROR, ct_errors, stage_errors
+from algorithm.promise.seeded_checkpoint import checkpoint
+from clickvar_algorithm.promise.hardware import choose_device, fastest_precision
 from clickvar_algorithm.promise.model import Promise
-from clickvar_algorithm.promise.resampling import resample
-from clickvar_contract import Clicks, Setup, Volume
-from clickvar_contract.images import read_label, read_scan
-from clickvar_contract.serve import as_mask
-
-RELATIVE_ERROR = {"float32": 1e-4, "bfloat16": 3e-2}
-DIFFERING_VOXELS = {"float32": 1e-4, "bfloat16": 8e-3}
+from clickvar_contract import Setup
 
 # Emulated bfloat16 would take ten minutes a window; test_network.py checks it at a small size.
 PRECISIONS = ["float32"]
@@ -33,60 +24,15 @@ def predictor(request, tmp_path_factory):
     return model.predictor
 
 
-def relative_error(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
-
-
 def test_every_stage_of_the_network(predictor):
-    golden = dict(np.load(Path(__file__).with_name("network.npz")))
-    clicks, tokens = golden.pop("points_zyx"), golden.pop("token_index")
-    network, found = predictor.network, {}
-
-    def record(name):
-        def hook(module, inputs, grid):
-            zyx = grid[0].permute(2, 0, 1, 3)
-            found[name] = zyx[np.ix_(tokens, tokens, tokens)][..., ::16].float().cpu().numpy()
-
-        return hook
-
-    stages = {"stem": network.encoder.stem, "prompted": network.prompt_encoder}
-    stages |= {f"block{n}": network.encoder.blocks[n] for n in (0, 1, 2, 11)}
-    stages |= {f"neck{n}": neck for n, neck in enumerate(network.encoder.necks)}
-    hooks = [module.register_forward_hook(record(name)) for name, module in stages.items()]
-    inputs = (
-        torch.tensor(array, device=predictor.device)[None]
-        for array in (2 * uniform("window", [128] * 3), clicks)
-    )
-    with torch.inference_mode(), computing_in(predictor.device, predictor.precision):
-        found["logits"] = network(*inputs)[0, :, ::5, ::5, ::5].cpu().numpy()
-    for hook in hooks:
-        hook.remove()
-
-    errors = {name: relative_error(found[name], expected) for name, expected in golden.items()}
+    errors = stage_errors(predictor)
     print(errors)
-    assert max(errors.values()) < RELATIVE_ERROR[predictor.precision], errors
+    assert all(error < RELATIVE_ERROR[predictor.precision] for error in errors.values()), errors
 
 
 def test_the_whole_path_on_a_real_ct_in_both_modes(predictor, shared):
-    golden = shared / "promise/golden"
-    volume = read_scan(shared / "data/sarcoma-ct/imagesTr/STS_019.nii.gz")
-    points_mm = Clicks.from_json(json.loads((golden / "STS_019_points.json").read_text())).points_mm
-    scan = predictor.prepare(volume)
-
-    for mode in "corrected", "released":  # the second finds the window in the cache
-        predictor.released = mode == "released"
-        mask = as_mask(predictor.mask(scan, points_mm), volume.grid).placed_on(volume.grid)
-        differing = (mask.array != read_label(golden / f"STS_019_{mode}.nii.gz").array).mean()
-
-        box, values = predictor.probability(scan, points_mm)
-        step = scan.lattice.to_scan(box, predictor.released)
-        probability = Volume(
-            resample(values.cpu().numpy(), step.matrices), scan.lattice.grid.cropped(step.target)
-        )
-        probability = probability.reoriented(volume.grid.orientation).placed_on(volume.grid)
-        expected = np.load(golden / "STS_019_probability.npz")[mode]
-        error = relative_error(probability.array[::2, ::5, ::5], expected)
-
-        print(mode, differing, error)
-        assert differing < DIFFERING_VOXELS[predictor.precision], mode
-        assert error < RELATIVE_ERROR[predictor.precision], mode
+    differing, errors = ct_errors(predictor, shared)
+    print(differing, errors)
+    for mode in "corrected", "released":
+        assert differing[mode] < DIFFERING_VOXELS[predictor.precision], mode
+        assert errors[mode] < RELATIVE_ERROR[predictor.precision], mode
