@@ -32,7 +32,7 @@ NAMES = (
 
 def main(names: list[str]) -> None:
     data = Path(os.environ.get("CLICKVAR_TEST_DATA", "../shared")).resolve()
-    if unknown := set(names) - set(NAMES):
+    if unknown := set(names) - {*NAMES, "trained"}:  # it takes hours, so only when named
         sys.exit(f"unknown: {', '.join(unknown)}; choose from {', '.join(NAMES)}")
     if not (data / "data").is_dir():
         sys.exit(f"no real scans in {data}; set CLICKVAR_TEST_DATA")
