@@ -13,6 +13,7 @@ from clickvar.prompts.scene import Scene
 from clickvar.prompts.strategies import parse
 from clickvar.prompts.streams import STREAM_VERSION, draws
 from clickvar_contract import Clicks, Grid, Volume
+from clickvar_contract.images import write_image
 from shapes import masks, orientations
 from tiny_scans import make_case
 
@@ -140,3 +141,11 @@ def test_the_command_prints_a_runs_clicks(clickvar, tiny_data):
     )
     expected = points(make_case(1)[1], "center-5", 4, "case_1")
     assert np.array_equal(Clicks.from_json(json.loads(printed.stdout)).points_mm, expected)
+
+
+def test_the_command_keeps_outside_clicks_off_other_lesions(clickvar, tmp_path):
+    label = boxes(np.s_[:, 2:14, 2:14], np.s_[:, 16:26, 2:14])
+    write_image(file := tmp_path / "a.mha", Volume(label.array.view(np.uint8), GRID))
+    printed = clickvar("prompts", file, "--strategy=whole-1+outside-200", "--target=1#1")
+    clicks = Clicks.from_json(json.loads(printed.stdout)).background_mm
+    assert len(clicks) == 200 and not at(label, clicks).any()

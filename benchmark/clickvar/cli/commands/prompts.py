@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from clickvar.cli.options import PIECES, takes
+from clickvar.common.garbage import collect_garbage_seldom
 
 if TYPE_CHECKING:
     from clickvar.data.targets import Target
@@ -53,6 +54,7 @@ def prompts(
     **given: Any,
 ) -> None:
     """Print the prompt of one job: as point-prompts.json if it is clicks, or as prompts.json."""
+    collect_garbage_seldom()
     import json
 
     from clickvar.data.listing import case_id
@@ -68,9 +70,8 @@ def prompts(
         raise ClickvarError(f"the prompts of {parsed.name} do not follow from a label alone")
     splitting = Splitting(**{key: given[key] for key in PIECES if key in given})
     chosen = _chosen(read_targets(label_file, given.get("label", ()), splitting, image), target)
-    scene = Scene(
-        case or case_id(label_file), chosen.mask, chosen.grid, given.get("kernel", "in-plane")
-    )
+    case, kernel = case or case_id(label_file), given.get("kernel", "in-plane")
+    scene = Scene(case, chosen.mask, chosen.grid, kernel, reference=chosen.reference)
     if instead := fallback(scene, parsed):
         typer.echo(f"An empty region fell back to another: {instead}", err=True)
     prompt = opening(scene, parsed, seed)
