@@ -54,3 +54,11 @@ def test_images_that_import_nothing_of_ours_run_in_both_modes(foreign_image, tmp
     assert np.array_equal(study.results["dice"], [1] * 2)
     assert study.entries["exec"].record.audit.verdict == "cold"
     assert [entry.record.takes_background for entry in study.entries.values()] == [False, True]
+
+
+def test_a_preset_takes_no_other_key_and_survives_being_stored():
+    with pytest.raises(ValueError, match="autopet-iv has no coordinates to set"):
+        Mapping.model_validate({"preset": "autopet-iv", "coordinates": "lps"})
+    for given in "autopet-iv", {"coordinates": "ras"}:
+        mapping = Mapping.model_validate(given)
+        assert Mapping.model_validate(mapping.model_dump(mode="json")) == mapping

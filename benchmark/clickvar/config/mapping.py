@@ -1,12 +1,13 @@
 """Which container contract an image keeps, and where it differs from Grand Challenge's."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from clickvar.common.settings import AnyCase, Settings
 from clickvar_contract.platform import CLICKS, MASK, SCAN
 
+_PLAIN = "grand-challenge"
 InnerPath = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
 
 
@@ -16,7 +17,7 @@ class Mapping(Settings):
     A name alone, such as "autopet-iv", is that of a `preset` in `models.contracts`.
     """
 
-    preset: Annotated[str, AnyCase] = "grand-challenge"
+    preset: Annotated[str, AnyCase] = _PLAIN
     scan: InnerPath = SCAN.relative_path
     scan_slug: str = SCAN.slug
     clicks: InnerPath = CLICKS.relative_path
@@ -30,3 +31,13 @@ class Mapping(Settings):
     @classmethod
     def _from_name(cls, value: object) -> object:
         return {"preset": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _preset_stands_alone(self) -> Self:
+        if self.preset != _PLAIN and (keys := self.model_fields_set - {"preset"}):
+            raise ValueError(f"{self.preset} has no {min(keys)} to set; give the keys alone")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _written(self, as_usual: SerializerFunctionWrapHandler) -> Any:
+        return as_usual(self) if self.preset == _PLAIN else {"preset": self.preset}

@@ -18,8 +18,7 @@ class AutoPet(GrandChallenge):
     usual_channels = ("CT", "PET")
 
     def __init__(self, mapping: Mapping) -> None:
-        changes = mapping.model_dump(exclude_defaults=True, exclude={"preset"})
-        super().__init__(Mapping.model_validate(_KEYS | changes))
+        super().__init__(Mapping.model_validate(_KEYS))
 
     def socket_of(self, channel: str) -> Socket:
         return super().socket_of(channel.lower())

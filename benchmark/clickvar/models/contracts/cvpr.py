@@ -36,8 +36,6 @@ class Cvpr(Contract):
     def adapt(self, program: Program) -> Program:
         if program.arguments:
             raise ClickvarError(f"{NAME} is for images, not for built-in models or .py files")
-        if keys := self.mapping.model_dump(exclude_defaults=True, exclude={"preset"}):
-            raise ClickvarError(f"mapping: {NAME} has no {min(keys)} to set")
         return replace(
             program,
             arguments=("/bin/bash", "-c", "sh predict.sh"),
