@@ -59,12 +59,14 @@ images: core base
 base:
 	@scripts/base-image.sh
 
-# Everything, for development.
+# Everything, for development. Without bytecode, where Python may write none, every command would
+# take twice as long to start. A few files of torch do not compile, as they are for a newer Python.
 setup: .venv/installed
 
 .venv/installed: .venv/core
-	$(install) --compile-bytecode $(if $(filter cpu,$(CLICKVAR_TORCH)),--torch-backend=cpu) \
+	$(install) $(if $(filter cpu,$(CLICKVAR_TORCH)),--torch-backend=cpu) \
 	  -e '.[promise,sam2,nninteractive,cluster,dev]'
+	@$(BIN)/python -m compileall -qq -j0 .venv/lib contract algorithm evaluation benchmark || true
 	@touch $@
 
 # Only what a run in Docker needs. A cache and the bytecode of unused modules would add to its size.
