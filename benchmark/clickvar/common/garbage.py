@@ -1,4 +1,4 @@
-"""Python's garbage collector, in commands that only read results."""
+"""Python's garbage collector, in commands that do not go through scan after scan."""
 
 import atexit
 import gc

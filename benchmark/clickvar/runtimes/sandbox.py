@@ -91,7 +91,7 @@ class Sandbox:
         late = Failure("no-health", f"GET /health did not answer 200 within {seconds:g} s")
         while (health := self._ask({"health": True}, deadline, late)["health"]) is None:
             self._watch(deadline, late)
-            time.sleep(_POLL_SECONDS / 2)
+            time.sleep(_POLL_SECONDS / 5)
         return str(health)
 
     def run(self, collect: dict[str, Any]) -> dict[str, Any]:

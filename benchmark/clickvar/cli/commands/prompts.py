@@ -26,6 +26,7 @@ def regions(
     **given: Any,
 ) -> None:
     """Write a label's regions: 1 boundary, 2 margin, 3 center."""
+    collect_garbage_seldom()
     from clickvar.data.lone_files import read_targets
     from clickvar.data.targets import Splitting
     from clickvar.prompts.regions import region_map

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from clickvar.cli.options import ONE_MODEL, takes
+from clickvar.common.garbage import collect_garbage_seldom
 
 app = typer.Typer()
 
@@ -23,6 +24,7 @@ def segment(
 
     Channels in files of their own are given as --channel CT=ct.nii.gz --channel PET=pet.nii.gz.
     """
+    collect_garbage_seldom()
     from concurrent.futures import ThreadPoolExecutor
 
     from clickvar.config.loading import config_of_model
