@@ -45,5 +45,9 @@ def segment(
             raise ClickvarError(f"writing {out} would replace the scan")
     prompt = read_prompt_on(points, files.grid, image)
     resolved = resolve_alone(config.lineup, config.resources)
-    with lone_model(resolved, config.limits, config.resources.device) as lone:
-        write_image(out, lone.segment(files, prompt))
+    with (
+        ThreadPoolExecutor(1) as writer,  # while the container is removed
+        lone_model(resolved, config.limits, config.resources.device) as lone,
+    ):
+        writing = writer.submit(write_image, out, lone.segment(files, prompt))
+    writing.result()
