@@ -23,17 +23,19 @@ NAMES = (
     "cvpr",
     "workers",
     "commands",
+    "features",
     "report",
     "threads",
     "promise",
     "scale",
 )
+ONLY_WHEN_NAMED = ("trained",)  # it takes hours
 
 
 def main(names: list[str]) -> None:
     data = Path(os.environ.get("CLICKVAR_TEST_DATA", "../shared")).resolve()
-    if unknown := set(names) - {*NAMES, "trained"}:  # it takes hours, so only when named
-        sys.exit(f"unknown: {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+    if unknown := set(names) - {*NAMES, *ONLY_WHEN_NAMED}:
+        sys.exit(f"unknown: {', '.join(unknown)}; choose from {', '.join(NAMES + ONLY_WHEN_NAMED)}")
     if not (data / "data").is_dir():
         sys.exit(f"no real scans in {data}; set CLICKVAR_TEST_DATA")
     print(
