@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from clickvar.common.garbage import collect_garbage_seldom
-
 app = typer.Typer()
 group = typer.Typer(help="List and withdraw the entries of a board.", no_args_is_help=True)
 app.add_typer(group, name="board")
@@ -18,7 +16,6 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The board's folder.
 @group.command("list")
 def list_entries(folder: Folder) -> None:
     """Print the entries as CSV, oldest first."""
-    collect_garbage_seldom()
     from clickvar.common.spreadsheet import write_csv
     from clickvar.submission.board import Board
 
@@ -28,7 +25,6 @@ def list_entries(folder: Folder) -> None:
 @group.command()
 def withdraw(folder: Folder, entry: Annotated[str, typer.Argument(help="Its id or name.")]) -> None:
     """Take an entry off the board and its site."""
-    collect_garbage_seldom()
     from clickvar.submission.board import Board
 
     print(Board(folder).withdraw(entry))
@@ -37,7 +33,6 @@ def withdraw(folder: Folder, entry: Annotated[str, typer.Argument(help="Its id o
 @group.command()
 def rebuild(folder: Folder) -> None:
     """Write the site again, and print the leaderboard."""
-    collect_garbage_seldom()
     from clickvar.submission.board import Board
 
     print(Board(folder).rebuild())

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from clickvar.common.garbage import collect_garbage_seldom
-
 if TYPE_CHECKING:
     from clickvar.gate.result import GateResult
 
@@ -49,7 +47,6 @@ def check(
     markdown: Annotated[Path | None, Option(help="The same, as a job summary.")] = None,
 ) -> None:
     """Compare a run with a baseline. Exit 1 on a regression, 2 if they cannot be compared."""
-    collect_garbage_seldom()
     from clickvar.common.console import say
     from clickvar.gate.baseline import Baseline
     from clickvar.gate.checking import compare

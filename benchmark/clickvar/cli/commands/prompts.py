@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from clickvar.cli.options import PIECES, takes
-from clickvar.common.garbage import collect_garbage_seldom
 
 if TYPE_CHECKING:
     from clickvar.data.targets import Target
@@ -26,7 +25,6 @@ def regions(
     **given: Any,
 ) -> None:
     """Write a label's regions: 1 boundary, 2 margin, 3 center."""
-    collect_garbage_seldom()
     from clickvar.data.lone_files import read_targets
     from clickvar.data.targets import Splitting
     from clickvar.prompts.regions import region_map
@@ -55,7 +53,6 @@ def prompts(
     **given: Any,
 ) -> None:
     """Print the prompt of one job: as point-prompts.json if it is clicks, or as prompts.json."""
-    collect_garbage_seldom()
     import json
 
     from clickvar.data.listing import case_id

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from clickvar.cli.options import takes
-from clickvar.common.garbage import collect_garbage_seldom
 
 app = typer.Typer()
 
@@ -26,7 +25,6 @@ def report(
 
     --effort, --within and --interval are the runs' own unless given.
     """
-    collect_garbage_seldom()
     from clickvar.common.console import say
     from clickvar.report.destination import check_destination
     from clickvar.report.outputs import write_outputs

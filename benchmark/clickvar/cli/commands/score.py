@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from clickvar.cli.options import METRICS, takes
-from clickvar.common.garbage import collect_garbage_seldom
 
 app = typer.Typer()
 
@@ -34,7 +33,6 @@ def score(
     **given: Any,
 ) -> None:
     """Print Dice and NSD as CSV: of masks against one label, or of two folders paired by case."""
-    collect_garbage_seldom()
     from clickvar.scoring import Comparer
     from clickvar_contract import ClickvarError
     from clickvar_evaluation.measures import chosen_metrics

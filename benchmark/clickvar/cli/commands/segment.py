@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from clickvar.cli.options import ONE_MODEL, takes
-from clickvar.common.garbage import collect_garbage_seldom
 
 app = typer.Typer()
 
@@ -24,7 +23,6 @@ def segment(
 
     Channels in files of their own are given as --channel CT=ct.nii.gz --channel PET=pet.nii.gz.
     """
-    collect_garbage_seldom()
     from concurrent.futures import ThreadPoolExecutor
 
     from clickvar.config.loading import config_of_model
