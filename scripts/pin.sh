@@ -16,7 +16,7 @@ stage() {
 compile pyproject.toml --all-extras -o constraints.txt
 mkdir -p pins/cu126
 stage base isal numpy simpleitk uv
-stage evaluation numba scipy surface-distance
+stage evaluation connected-components-3d numba scipy surface-distance
 stage torch safetensors torch
 stage sam2 transformers
 in_earlier_stages=$'numpy\nsimpleitk\ntorch'

@@ -1,8 +1,9 @@
 """Splits a sparse mask into small boxes, so that no step has to visit the space between them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
+import cc3d
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +11,6 @@ from clickvar_contract.grid import Box
 from clickvar_contract.volume import bounding_box
 
 _SMALL_VOXELS = 1 << 18
-_MOST_RUNS = 1 << 17
 
 
 def islands(array: NDArray[Any]) -> Iterator[Box]:
@@ -40,32 +40,7 @@ def _cut(array: NDArray[Any], box: Box) -> list[Box]:
     return []
 
 
-def is_solid(mask: NDArray[np.bool_]) -> bool:
-    """Whether its voxels hang together by their faces. False also for a very ragged mask.
-
-    This spares most labels `components`, for which SciPy takes long to import.
-    """
-    padded = np.pad(mask, 1)
-    flat, (_, height, width) = padded.ravel(), padded.shape
-    starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
-    if len(starts) > _MOST_RUNS:
-        return False
-    links = []
-    for step in width, -width, height * width, -height * width:
-        # Each run of voxels is linked with the first that it touches in a row beside it.
-        first = np.searchsorted(stops, starts + step, "right")
-        (touching,) = np.nonzero(np.append(starts, 2 * flat.size)[first] < stops + step)
-        links.append([touching, first[touching]])
-    pairs, roots = np.concatenate(links, axis=1), np.arange(len(starts))
-    while np.diff(ends := np.sort(roots[pairs], axis=0), axis=0).any():
-        np.minimum.at(roots, ends[1], ends[0])
-        while (roots[roots] != roots).any():
-            roots = roots[roots]
-    return not roots.any()
-
-
-def components(mask: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """The 26-connected ones, numbered from 1."""
-    from scipy import ndimage
-
-    return np.asarray(ndimage.label(mask, np.ones((3, 3, 3), bool))[0], np.int32)
+def components(mask: NDArray[np.bool_], connectivity: Literal[6, 26] = 26) -> NDArray[Any]:
+    """Each voxel's component, numbered from 1 in no particular order."""
+    voxels = mask.astype(np.uint8, "C")  # cc3d's own path for booleans fails on scattered voxels
+    return np.asarray(cc3d.connected_components(voxels, connectivity=connectivity))

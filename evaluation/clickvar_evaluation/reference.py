@@ -107,7 +107,8 @@ class Reference:
         is_kept = np.ones(int(numbers.max()) + 1, bool)
         is_kept[numbers[others]] = False
         is_kept[numbers[target]] = True
-        return Volume(is_kept[numbers] & mask.array & ~others, mask.grid).tight()
+        kept = mask.array & ~others
+        return Volume(kept if is_kept[1:].all() else kept & is_kept[numbers], mask.grid).tight()
 
     @cached_property
     def own(self) -> SparseMask:

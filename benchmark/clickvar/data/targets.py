@@ -14,7 +14,7 @@ from clickvar_contract import ClickvarError, Grid, Volume
 from clickvar_contract.images.labels import Choice, LabelMap
 from clickvar_contract.packed import pack, unpack
 from clickvar_contract.volume import union
-from clickvar_evaluation.islands import components, is_solid, islands
+from clickvar_evaluation.islands import components, islands
 from clickvar_evaluation.reference import Reference, SparseMask
 
 MAX_TARGETS = 2000  # in one case
@@ -78,13 +78,13 @@ class Splitting:
     def _pieces(self, whole: Volume, ignored: SparseMask, most: int) -> list[Volume]:
         """Largest first, and equals in the order in which an LPS image stores them."""
         boxes = [] if self.pieces == "together" else list(islands(whole.array))
-        if len(boxes) == 1 and is_solid(whole.array):
-            return []
         grid, fewest = ignored.grid, self.min_piece_mm3 / _voxel_mm3(ignored.grid) / _ROUNDING
         pieces, beside_ignored = [], []
         for box in boxes:
             island = whole.cropped(box)
             numbers = components(island.array)
+            if len(boxes) == 1 and numbers.max() == 1:
+                return []
             # Pieces that touch ignored voxels may be parts of one lesion.
             if ignored.parts and (touching := _beside(ignored, island) & island.array).any():
                 is_touching = np.isin(numbers, np.unique(numbers[touching]))

@@ -3,14 +3,16 @@
 import numpy as np
 
 from clickvar_contract import Grid, Volume
+from clickvar_evaluation.islands import components
 
 
 def largest_error(
     label: Volume, mask: Volume, grid: Grid, with_spills: bool
 ) -> tuple[Volume, bool] | None:
-    """The largest face-connected miss or spill, and whether it is a miss. A miss wins a tie."""
-    from scipy import ndimage  # slow to import, and most strategies never correct
+    """The largest face-connected miss or spill, and whether it is a miss.
 
+    In a tie a miss wins, and then the piece that comes first in an LPS image.
+    """
     boxes = [label.box_in(grid), *([mask.box_in(grid)] if mask.array.any() else [])]
     union = grid.cropped(
         tuple(
@@ -27,9 +29,11 @@ def largest_error(
     largest, largest_size = None, 0
     for wrong, is_miss in errors:
         error = Volume(wrong, truth.grid).tight()
-        pieces, _ = ndimage.label(error.array)
-        sizes = np.bincount(pieces[error.array], minlength=1)
+        pieces = components(error.array, connectivity=6)
+        numbers = pieces[error.array]
+        sizes = np.bincount(numbers, minlength=1)
         if sizes.max() > largest_size:
             largest_size = sizes.max()
-            largest = Volume(pieces == sizes.argmax(), error.grid), is_miss
+            first = numbers[np.argmax((sizes == largest_size)[numbers])]
+            largest = Volume(pieces == first, error.grid), is_miss
     return largest
