@@ -60,7 +60,6 @@ def assert_both_models_ran(folder, runtime):
 
 
 @pytest.mark.docker
-@pytest.mark.exhaustive
 def test_a_wheel_runs_the_default_benchmark_in_docker_without_torch(sources, engine, tmp_path):
     call(UV, "build", "--wheel", "--out-dir", tmp_path, sources)
     programs = install(next(tmp_path.glob("*.whl")), tmp_path)

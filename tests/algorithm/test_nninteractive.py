@@ -100,7 +100,6 @@ def test_a_session_is_continued_and_otherwise_replayed(weights, monkeypatch):
     assert len(passes) == 3 + 2 + 3
 
 
-@pytest.mark.exhaustive
 def test_bad_setups_are_named(weights, tmp_path):
     with pytest.raises(ClickvarError, match=r"0 files named plans\.json"):
         NnInteractive(Setup(tmp_path))

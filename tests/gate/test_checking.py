@@ -8,7 +8,6 @@ from clickvar.gate import assert_no_regression
 from tiny_scans import write_dataset
 
 
-@pytest.mark.exhaustive
 def test_the_assertion_for_pytest(jobs, baseline, write_run):
     lower = write_run("lower", jobs.assign(nsd=jobs["nsd"] - 0.05))
     assert_no_regression(lower, str(baseline), margins={"nsd": 0.06})
@@ -70,7 +69,6 @@ def test_a_model_that_now_crashes_on_a_few_jobs(check_with_fault):
 
 
 @pytest.mark.docker
-@pytest.mark.exhaustive
 def test_a_container_made_sensitive_fails_against_its_steady_twin(clickvar, build_image, tmp_path):
     data = write_dataset(tmp_path / "data", count=8)
     for twin, sensitivity in {"steady": 0.01, "sensitive": 0.04}.items():

@@ -44,7 +44,6 @@ class TestWithoutReport:
         assert sum(scan in call for call in calls()) == 1 + 3 * 2, "a batch, and three jobs twice"
 
     @pytest.mark.parametrize("workers", [1, 3])
-    @pytest.mark.exhaustive
     def test_a_case_that_hangs_on_some_prompts_keeps_its_others(
         self, benchmark, unreliable, workers
     ):
@@ -64,7 +63,6 @@ class TestWithoutReport:
             "whole-1": {"ok"},
         }
 
-    @pytest.mark.exhaustive
     def test_a_small_run_that_only_failed_is_tried_again(self, benchmark, unreliable, monkeypatch):
         options = unreliable("needs_a_licence") | {"strategies": "whole-2", "cases": 1}
         with pytest.raises(ClickvarError, match="no licence"):
@@ -73,7 +71,6 @@ class TestWithoutReport:
         assert set(benchmark(**options).results().status) == {"ok"}
 
 
-@pytest.mark.exhaustive
 def test_a_small_run_that_only_fails_exits_1_each_time(clickvar, tiny_data, tmp_path):
     command = "run", "--data", tiny_data, "--model", SCRIPTED, "--option", "does=error"
     command += "--strategy", "whole-1", "--seeds", 1, "--runtime", "local", "--out", tmp_path

@@ -82,7 +82,6 @@ def test_ctrl_c_cleans_up_at_once(command, engine, tmp_path):
     assert not leftovers(engine, tmp_path)
 
 
-@pytest.mark.exhaustive
 def test_killed_containers_cost_no_score(command, finishes, engine, tmp_path):
     process = start(command, tmp_path)
     wait_for_predictions(process, tmp_path, 20)
@@ -141,7 +140,6 @@ def test_a_lost_engine_is_never_scored(command, finishes, tmp_path):
     finishes(tmp_path)
 
 
-@pytest.mark.exhaustive
 def test_a_full_disk_is_never_scored(command, finishes, require, tmp_path):
     require(os.getuid() == 0, "mounting a small disk needs root")
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", tmp_path], check=True)

@@ -72,7 +72,6 @@ def test_the_site_shows_no_path_click_or_word_of_a_model(founded, faulty):
     assert "<b>ball</b>" not in page
 
 
-@pytest.mark.exhaustive
 def test_a_killed_submission_resumes_and_runs_no_other_model(board, faulty, clickvar):
     before = {id: (board.run_folder(id) / "store.sqlite").read_bytes() for id in board.entries()}
     command = ["submit", faulty, "--option", "trait=dawdles", "--runtime", "local", "--board"]
@@ -116,7 +115,6 @@ def test_the_same_model_is_entered_once_under_any_name(board, faulty):
     assert ranked(board) == ["<b>ball</b>", "talker"]
 
 
-@pytest.mark.exhaustive
 def test_an_entry_is_never_run_again_but_a_changed_model_is_a_new_one(board, tmp_path, monkeypatch):
     model, calls = tmp_path / "mine/model.py", tmp_path / "calls"
     model.parent.mkdir()
@@ -167,7 +165,6 @@ def test_an_invalid_model_starts_no_board(clickvar, faulty, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.exhaustive
 def test_a_folder_in_other_use_is_left_alone(faulty, tmp_path):
     (tmp_path / "data").mkdir()
     with pytest.raises(ClickvarError, match="neither a board nor empty"):

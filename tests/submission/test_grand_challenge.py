@@ -92,7 +92,6 @@ def test_the_platform_gets_the_scores_of_a_run(engine, tiny_data, tmp_path, mode
 
 
 @pytest.mark.docker
-@pytest.mark.exhaustive
 def test_the_platform_gets_targets_and_channels(engine, build_image, tmp_path):
     keys = {"data": write_lesions(tmp_path / "data", 2), "label": "all", "channel": ["CT", "PET"]}
     keys |= {"strategies": "whole-2", "seeds": 1, "models": build_image("threshold.py")}

@@ -69,7 +69,6 @@ def test_no_file_is_replaced(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-@pytest.mark.exhaustive
 def test_without_docker_the_next_command_takes_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr("clickvar.runtimes.engine.is_up", lambda: False)
     ((_, _, model, *_),) = start_model(tmp_path)

@@ -66,7 +66,6 @@ def test_a_tiny_network_learns_to_segment_an_unseen_scan(tiny_data, tmp_path, on
     assert seen == [True, True, True, False]
 
 
-@pytest.mark.exhaustive
 def test_a_killed_training_resumes_to_the_same_bits(tiny_data, tmp_path, one_thread):
     settings, killed, whole = SHORT | {"epochs": 4}, tmp_path / "killed", tmp_path / "whole"
     command = [sys.executable, "-m", "clickvar", *arguments(tiny_data, killed, settings)]
@@ -87,7 +86,6 @@ def test_a_killed_training_resumes_to_the_same_bits(tiny_data, tmp_path, one_thr
         torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
 
 
-@pytest.mark.exhaustive
 def test_two_processes_train_together_on_the_papers_patches(tiny_data, tmp_path, clickvar):
     settings = SHORT | {"epochs": 1, "on_clicks": False, "checkpointing": True}
     shared, alone = tmp_path / "shared", tmp_path / "alone"
