@@ -7,6 +7,7 @@ import pytest
 
 from clickvar.analysis.cases import per_target
 from clickvar.analysis.contrasts import control_comparisons
+from clickvar.analysis.notes import on_model
 from clickvar.analysis.study import Study
 from clickvar.report.leaderboard import leaderboard_table
 from clickvar.report.outputs import write_outputs
@@ -115,6 +116,8 @@ def test_corrections_of_misses_alone_are_told_wherever_the_model_is(rounds_run, 
     assert note in leaderboard_table(Study([run])).notes
     assert note not in Study([rounds_run]).notes_on("painter")
     assert note not in Study([part(run, CASES, "strategy == 'box'")]).notes_on("painter")
+    entry = Study([run]).entries["painter"]
+    assert "any that were recorded were left out" in " ".join(on_model(entry, ["recorded"]))
 
 
 def test_only_tables_with_overall_figures_say_what_those_average(rounds_run):

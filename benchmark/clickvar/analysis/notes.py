@@ -18,7 +18,10 @@ from clickvar_contract.wording import listed
 WHO = "{who}"
 SYNTHETIC = "The data are synthetic, and say nothing about patients."
 _NOT_ISOLATED = f"{WHO} ran outside a container, not isolated from the labels."
-_ONLY_MISSES = f"{WHO} took no background prompts, so only misses were corrected, never spills."
+_WITHOUT_BACKGROUND = {  # by a word in a strategy's name
+    "corrective": f"{WHO} took no background prompts, so only misses were corrected, never spills.",
+    "recorded": f"{WHO} took no background prompts, so any that were recorded were left out.",
+}
 _VERDICTS = {
     "stateful": f"{WHO} kept state between jobs, and so got no rank; a cold run would give one.",
     "random": f"{WHO} gave random masks even for the same prompt, which adds to the spread.",
@@ -62,8 +65,9 @@ def on_model(entry: Entry, strategies: Iterable[str]) -> list[str]:
         lacking = (why.removeprefix("takes no ").split(" or ") for why in left_out.values())
         kinds = all_of(chain(*lacking), "or")
         notes.append(f"{WHO} took no {kinds}, which ruled out {some_of(list(left_out))}.")
-    if not entry.record.takes_background and any("corrective" in name for name in strategies):
-        notes.append(_ONLY_MISSES)
+    if not entry.record.takes_background:
+        names = " ".join(strategies)
+        notes += [note for word, note in _WITHOUT_BACKGROUND.items() if word in names]
     notes += [_VERDICTS.get(record.audit.verdict, "") for record in entry.records]
     notes += [_NOT_ISOLATED for run in entry.runs if not run.manifest.isolated]
     return [note for note in dict.fromkeys(notes) if note]
