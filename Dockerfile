@@ -33,7 +33,7 @@ COPY --chown=clickvar contract/ ./
 
 FROM installer AS evaluation-packages
 COPY pins/evaluation.txt /build/
-RUN uv pip install --prefix /packages -c /build/evaluation.txt numba scipy surface-distance \
+RUN uv pip install --prefix /packages -r /build/evaluation.txt \
  && cd /packages/lib/*/site-packages && rm -r numpy* && find . -name tests -prune -exec rm -r {} +
 
 FROM runtime AS evaluation-runtime
