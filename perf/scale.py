@@ -1,4 +1,4 @@
-"""Ten times the paper's jobs, beside the paper's number. Takes about half an hour."""
+"""Ten times the paper's jobs, beside the paper's number."""
 
 import tempfile
 from pathlib import Path
