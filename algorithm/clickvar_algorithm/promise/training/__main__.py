@@ -1,6 +1,7 @@
 """Trains from a folder that `clickvar train` prepared. Also runs under `torchrun`."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -49,6 +50,7 @@ if __name__ == "__main__":
     parser.add_argument("--sam", type=Path, help="SAM ViT-B's weights; by default downloaded")
     given = parser.parse_args()
     gc.freeze()  # or each collection would search the modules of torch and MONAI
+    atexit.register(gc.unfreeze)  # Triton reports leaks unless the last one does
     try:
         train(given.folder, given.device, given.precision, given.sam)
     except (ClickvarError, OSError, torch.OutOfMemoryError) as error:
