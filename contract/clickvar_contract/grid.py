@@ -158,14 +158,18 @@ class Grid:
 
     def locate(self, part: "Grid") -> Box | None:
         """The box of this grid on which `part` lies, or None if it is not such a box."""
-        reach = np.vstack([np.zeros(3), np.diag(np.maximum(np.array(part.shape) - 1, 1))])
+        a, b, c = (max(size - 1, 1) for size in part.shape)
+        reach = np.array([0, 0, 0, a, 0, 0, 0, b, 0, 0, 0, c], np.float64).reshape(4, 3)
         found = self._indices(part._points_mm(reach))
         start = np.rint(found[0])
-        stop = start + part.shape
-        aligned = np.abs(found - start - reach).max() <= SAME_PLACE_VOXELS
-        if not (aligned and (start >= 0).all() and (stop <= self.shape).all()):
+        if not np.abs(found - start - reach).max() <= SAME_PLACE_VOXELS:
             return None
-        return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
+        box = []
+        for at, size, room in zip(map(int, start.tolist()), part.shape, self.shape, strict=True):
+            if at < 0 or at + size > room:
+                return None
+            box.append(slice(at, at + size))
+        return tuple(box)
 
     def matches(self, other: "Grid") -> bool:
         return self.shape == other.shape and self.locate(other) is not None

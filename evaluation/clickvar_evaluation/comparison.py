@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from surface_distance.lookup_tables import _NEIGHBOUR_CODE_TO_NORMALS
 
 from clickvar_contract import ClickvarError, Grid, Volume
+from clickvar_contract.grid import Box
 from clickvar_contract.volume import bounding_box
 from clickvar_evaluation.kernels import WIDTH, Integers
 from clickvar_evaluation.nearest import steps_to_nearest
@@ -40,17 +41,16 @@ class PreparedLabel:
         self._balls: dict[float, Integers | None] = {}
         self.ball = self.ball_of(tolerance_mm)
         # The label is centred in its words, so that masks like it need no more words than it does.
-        label = label.cropped(box)
-        z, y, x = label.box_in(grid)
-        self._shift = (WIDTH - 1 - (x.stop - x.start) % WIDTH) // 2 - x.start
-        self.surface = Surface(label.array, (z.start, y.start, x.start + self._shift))
+        z, y, x = _corner(label.box_in(grid), box)
+        self._shift = (WIDTH - 1 - (box[2].stop - box[2].start) % WIDTH) // 2 - x
+        self.surface = Surface(label.array[box], (z, y, x + self._shift))
 
     def compare(self, mask: Volume) -> "Comparison | None":
         """None if the mask is empty. It may be any box of the label's grid."""
         place, box = mask.box_in(self.grid), bounding_box(mask.array)
         if box is None:
             return None
-        z, y, x = (outer.start + inner.start for outer, inner in zip(place, box, strict=True))
+        z, y, x = _corner(place, box)
         return Comparison(self, Surface(mask.array[box], (z, y, x + self._shift)))
 
     def length_mm(self, *steps: Integers) -> Floats:
@@ -118,6 +118,11 @@ class Comparison:
         if ball is None:
             return np.concatenate([codes[mm > tolerance_mm] for codes, mm in self.distances_mm])
         return np.concatenate([own.codes_beyond(other, ball) for own, other in self.both_ways])
+
+
+def _corner(place: Box, box: Box) -> list[int]:
+    """The index at which `box` starts, when it lies within `place`."""
+    return [outer.start + inner.start for outer, inner in zip(place, box, strict=True)]
 
 
 def _sheared_mm(own: Surface, other: Surface, grid: Grid) -> Floats:
