@@ -13,11 +13,11 @@ from clickvar.data.label_pairs import LabelPairs
 from clickvar.data.listing import case_id, images_in
 from clickvar.data.lone_files import described, structures_of
 from clickvar.data.structures import ALL, Structures
+from clickvar.data.targets import ignored_voxels
 from clickvar_contract import ClickvarError, Volume
 from clickvar_contract.images.labels import Choice, LabelMap, parse_values
 from clickvar_contract.wording import listed
 from clickvar_evaluation.metrics import Scorer
-from clickvar_evaluation.reference import SparseMask
 
 Row = dict[str, Any]
 
@@ -144,8 +144,7 @@ class _LabelFile:
         except ClickvarError as error:
             raise ClickvarError(f"{path}: {error}") from error
         self._ignored, self._named = structures.ignored, structures.named
-        ignored = labels.mask(Choice(0, () if self._ignored is None else (self._ignored,)))
-        self._ignored_voxels = SparseMask.of(ignored, labels.grid)
+        self._ignored_voxels = ignored_voxels(labels, self._ignored)
         self.scorers = {
             name: Scorer(
                 labels.mask(one), comparer.tolerance_mm, metrics=comparer.metrics, grid=labels.grid

@@ -52,9 +52,7 @@ class Splitting:
         self, scan: str, labels: LabelMap, structures: dict[str, Choice], ignored_value: int | None
     ) -> list[Target]:
         """`scan` is the digest of the scan on whose grid the labels lie."""
-        grid, ignored = labels.grid, SparseMask(labels.grid)
-        if ignored_value is not None:
-            ignored = SparseMask.of(labels.mask(Choice(0, (ignored_value,))), grid)
+        grid, ignored = labels.grid, ignored_voxels(labels, ignored_value)
         targets: list[Target] = []
         for name, choice in structures.items():
             whole = labels.mask(choice)
@@ -105,6 +103,13 @@ class Splitting:
                 f"the label has over {MAX_TARGETS:,} targets of at least {self.min_piece_mm3:g} "
                 "mm³, which is the limit; raise --min-piece-mm3, or pass --pieces together"
             )
+
+
+def ignored_voxels(labels: LabelMap, value: int | None) -> SparseMask:
+    """Those with the `ignore` label's value, if the data set has one."""
+    if value is None:
+        return SparseMask(labels.grid)
+    return SparseMask.of(labels.mask(Choice(0, (value,))), labels.grid)
 
 
 def label_digest(targets: list[Target]) -> str:

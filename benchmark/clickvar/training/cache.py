@@ -17,6 +17,7 @@ from clickvar.data.fingerprints import fingerprint
 from clickvar.data.listing import Case
 from clickvar.data.loading import LoadedCase, read_case
 from clickvar.data.splits import plain_split
+from clickvar.data.targets import ignored_voxels
 from clickvar_algorithm.promise.architecture import Architecture
 from clickvar_algorithm.promise.intensity import Intensity
 from clickvar_algorithm.promise.resampling import Lattice
@@ -24,7 +25,6 @@ from clickvar_algorithm.promise.training.cache import FORMAT_VERSION, FULL, Cach
 from clickvar_algorithm.promise.training.recipes import Recipe
 from clickvar_contract import ClickvarError, Volume
 from clickvar_contract.files import replacing
-from clickvar_contract.images.labels import Choice
 from clickvar_contract.volume import bounding_box
 
 VALIDATION_SHARE = 0.1
@@ -117,10 +117,10 @@ def make_cache(folder: Path, datasets: list[Dataset], size: Architecture) -> Cac
 
 def _ignored_voxels(loaded: LoadedCase) -> Volume | None:
     """As LPS, if the case has any."""
-    if (value := loaded.source.structures.ignored) is None:
-        return None
-    mask = loaded.labels.mask(Choice(0, (value,)))
-    return mask.placed_on(loaded.scan.grid).reoriented("LPS") if mask.array.any() else None
+    grid = loaded.scan.grid
+    ignored = ignored_voxels(loaded.labels, loaded.source.structures.ignored)
+    voxels = ignored.within(tuple(slice(0, size) for size in grid.shape))
+    return None if voxels is None else Volume(voxels, grid).reoriented("LPS")
 
 
 def _role(dataset: Dataset) -> Literal["train", "val"]:
